@@ -45,14 +45,13 @@ def block_edges(
             f"blocks must be a count, or a sequence of the rows at which blocks begin; "
             f"got {blocks!r}."
         )
-    reach = int(lags.max())
+    reach = max(lags.tolist())
     if len(cuts) == 2 and reach == 0:
         raise ValueError(
             "blocks gives one block, whose covariance alone separates nothing. Use two or more."
         )
-    short = count_block_pairs(x.edges, cuts, np.array([reach]))[:, 0] < 2
-    if short.any():
-        block = int(short.argmax())
+    pairs = count_block_pairs(x.edges, cuts, np.array([reach])).ravel()
+    if pairs[block := int(pairs.argmin())] < 2:
         rows = int(cuts[block + 1] - cuts[block])
         raise ValueError(
             f"The blocks are too short for the lags: block {block} of {len(cuts) - 1:,} has "
@@ -64,11 +63,11 @@ def block_edges(
 
 def equal_blocks(count: int, n: int) -> Indices:
     """Rounded as in R's JADE, so that published figures can be reproduced to the last digit."""
-    return np.append(-(-np.arange(count) * (n - 1) // count), n)
+    return np.array([*[-(-block * (n - 1) // count) for block in range(count)], n])
 
 
 def _cut_points(blocks: Iterable[Any], x: Sample) -> Indices:
-    n_rows = x.n if x.layout is None else sum(part.n_rows for part in x.layout.parts)
+    n_rows = x.n if x.layout is None else x.layout.n_rows
     given = [check_integer("Each cut point in blocks", cut, 0, n_rows) for cut in blocks]
     if (np.diff(given) <= 0).any():
         raise ValueError(f"The cut points in blocks must increase; got {format_list(given)}.")

@@ -90,6 +90,8 @@ def _tables(
     x: Any, name: str, columns: pd.Index | None, *, in_time_order: bool, takes_complex: bool = False
 ) -> tuple[list[Any], Layout, Indices | None]:
     """The numeric 2-D tables in the input, with their columns in one order; and its bad rows."""
+    if type(x) is np.ndarray and x.ndim == 2 and x.dtype.kind == "f":  # nothing to check or strip
+        return [x], Layout((Part(len(x), None),), False, x.shape[1], columns), None
     is_list = isinstance(x, list | tuple) and len(x) > 0 and n_axes(x[0]) >= 2
     items = x if is_list else [x]
     wheres = [f"Segment {number} of {name}" for number in range(len(x))] if is_list else [name]
@@ -195,7 +197,7 @@ def _runs_backward(index: pd.Index, where: str) -> bool:
 def _check_shape(
     layout: Layout, min_channels: int, by_column: bool, may_be_transposed: bool
 ) -> None:
-    n, p = sum(part.n_rows for part in layout.parts), layout.n_channels
+    n, p = layout.n_rows, layout.n_channels
     if n == 0 or p == 0:
         raise ValueError(f"x is empty ({n} rows, {p} columns); it needs time in its rows.")
     if p < min_channels:
@@ -222,7 +224,7 @@ def _joined(tables: list[Any], layout: Layout, as_complex: bool = False) -> Arra
     """One float array in Fortran order, filled in chunks so that no second copy is made."""
     p = layout.n_channels
     dtype = complex if as_complex else float
-    values = np.empty((sum(part.n_rows for part in layout.parts), p), dtype, order="F")
+    values = np.empty((p, layout.n_rows), dtype).T
     start = 0
     for table, (n_rows, _, newest_first) in zip(tables, layout.parts, strict=True):
         target = values[start : start + n_rows][:: -1 if newest_first else 1]
@@ -242,16 +244,16 @@ def _joined(tables: list[Any], layout: Layout, as_complex: bool = False) -> Arra
 
 def _copy(source: Array, target: Array) -> None:
     """In tiles that stay in the cache, since the memory order usually changes."""
+    if source.size <= 2**15:
+        target[:] = source
+        return
     p = source.shape[1]
 
     def copy_piece(piece: slice) -> None:
         for rows in chunks(piece.stop - piece.start, p, max(2**15, 64 * p)):
             target[piece][rows] = source[piece][rows]
 
-    if source.size <= 2**15:
-        target[:] = source
-    else:
-        in_parallel(copy_piece, chunks(len(source), p, 2**20))
+    in_parallel(copy_piece, chunks(len(source), p, 2**20))
 
 
 def _is_complex(table: Any) -> bool:

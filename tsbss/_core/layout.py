@@ -38,6 +38,11 @@ class Layout:
     """For each part, if any came from polars or xarray."""
 
     @property
+    def n_rows(self) -> int:
+        """Complete or not."""
+        return sum([part.n_rows for part in self.parts])
+
+    @property
     def channels(self) -> list[Hashable]:
         if self.columns is None:
             return [f"X{j + 1}" for j in range(self.n_channels)]

@@ -27,7 +27,7 @@ class SharedOptions(TypedDict, total=False):
 
 
 def is_integer(value: object) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+    return type(value) is not bool and isinstance(value, (int, np.integer))
 
 
 def check_integer(name: str, value: Any, low: int = 1, high: int | None = None) -> int:
@@ -39,7 +39,7 @@ def check_integer(name: str, value: Any, low: int = 1, high: int | None = None) 
 
 
 def check_number(name: str, value: Any, low: float, high: float, *, closed: bool = False) -> float:
-    is_number = isinstance(value, float | int | np.number) and not isinstance(value, bool)
+    is_number = type(value) is not bool and isinstance(value, (float, int, np.number))
     if is_number and (low <= value <= high if closed else low < value < high):
         return float(value)
     rule = f"from {low:g} to {high:g}" if closed else f"above {low:g} and below {high:g}"
@@ -80,7 +80,7 @@ def check_lags(lags: Any, longest: int, *, name: str = "lags", first: int = 1) -
             f"{name} reaches {largest}, which leaves no pairs of observations: the longest "
             f"unbroken stretch of x has {longest} rows. Use lags below {longest}."
         )
-    return np.fromiter(chosen, np.int64, len(chosen))
+    return np.array(chosen, np.int64)
 
 
 def _plain(value: object) -> object:

@@ -1,7 +1,6 @@
 """The clean series that estimators and inference work on."""
 
 import copy
-import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -13,7 +12,7 @@ from tsbss._core.errors import require_memory
 from tsbss._core.layout import Layout
 from tsbss._core.options import check_integer, check_lags
 from tsbss._numerics import moments
-from tsbss._numerics.arrays import Array, Indices, chunks, nearest_orthogonal
+from tsbss._numerics.arrays import CACHE_ELEMENTS, Array, Indices, chunks, nearest_orthogonal
 from tsbss._numerics.products import centre
 from tsbss._numerics.small import congruent
 from tsbss._numerics.threads import in_parallel
@@ -79,10 +78,12 @@ class Whitenable(ABC):
 
     def whiten(self, lags: Indices = NO_LAGS) -> White:
         """Find the whitening, and apply it to the few lagged moments rather than to the data."""
-        with_zero = np.concatenate(([0], lags))
-        stack = self.autocovariances(with_zero)
-        if not math.isfinite(abs(sum(stack[0].diagonal().tolist()))):
-            raise ValueError("x holds values too large to square; divide it by a constant.")
+        with_zero = np.zeros(len(lags) + 1, np.int64)
+        with_zero[1:] = lags
+        return self.whiten_by(self.autocovariances(with_zero), with_zero)
+
+    def whiten_by(self, stack: Array, lags: Indices) -> White:
+        """As `whiten`, given the autocovariances at these lags, of which the first is 0."""
         whitening = whitening_from(stack[0], self.mean, self._raw_rows)
         if not len(whitening.matrix):
             raise ValueError("Every column of x is constant, so there is nothing to separate.")
@@ -90,7 +91,7 @@ class Whitenable(ABC):
             whitening = principal_part(whitening, self.pca_components)
         transform = whitening.matrix
         if whitening.condition > ILL_CONDITIONED:
-            stack = self.autocovariances(with_zero, basis=transform)
+            stack = self.autocovariances(lags, basis=transform)
             whitening, transform = refined(whitening, stack[0])
         return White(whitening, congruent(transform, stack[1:]))
 
@@ -116,14 +117,14 @@ class Sample(Whitenable):
     ) -> "Sample":
         """Take over an array, which is centred in place if it is in Fortran order."""
         rows = moments.by_channel(values)
-        if np.iscomplexobj(rows):
+        if rows.dtype.kind == "c":
             parts = np.concatenate((rows.real, rows.imag))
             mean = [1, 1j] @ centre(parts).reshape(2, -1)
             rows.real, rows.imag = np.split(parts, 2)
         else:
             mean = centre(rows)
         edges = np.array([0, len(values)]) if edges is None else edges
-        return cls(rows.T, edges, mean, layout=layout)
+        return cls(rows.T, edges, mean, None, layout)
 
     @property
     def n(self) -> int:
@@ -174,10 +175,12 @@ class Sample(Whitenable):
 
     def project(self, filters: Array) -> "Sample":
         """The sample `values @ filters.T`."""
-        return Sample((filters @ self.values.T).T, self.edges, np.zeros(len(filters)))
+        return Sample(filters.dot(self.values.T).T, self.edges, np.zeros(len(filters)))
 
     def project_in_place(self, filters: Array) -> "Sample":
         """As `project`, but in this sample's memory, which must not be used again."""
+        if self.values.size <= CACHE_ELEMENTS:
+            return self.project(filters)
         rows, k = self.values.T, len(filters)
 
         def project_piece(piece: slice) -> None:

@@ -7,7 +7,9 @@ import numpy as np
 from tsbss._core.errors import require_memory
 from tsbss._core.sample import ILL_CONDITIONED, Sample, White
 from tsbss._numerics.arrays import Array, Indices
-from tsbss._numerics.moments import block_autocovariances
+from tsbss._numerics.diagonalization import eigen
+from tsbss._numerics.moments import block_autocovariances, block_means, by_channel
+from tsbss._numerics.small import congruent
 from tsbss._numerics.whitening import Whitening
 
 LAG_ZERO = np.zeros(1, dtype=np.int64)
@@ -29,28 +31,36 @@ def block_moments(x: Sample, cuts: Indices) -> BlockMoments:
         f"{count:,} covariance matrices of {x.p:,} channels",
         "Use fewer channels, or fewer and longer blocks or epochs.",
     )
-    white, lengths = x.whiten(), np.diff(cuts)
-    means = np.add.reduceat(x.values, cuts[:-1]) @ white.whitening.matrix.T / lengths[:, None]
-    covariances = white_moments(x, white, cuts, LAG_ZERO)[:, 0]
-    covariances -= means[:, None] * means[:, :, None]
-    return BlockMoments(white.whitening, lengths, means, covariances)
+    (whitening, _), stack = white_moments(x, cuts, LAG_ZERO)
+    means = block_means(by_channel(x.values), cuts).dot(whitening.matrix.T)
+    covariances = stack[:, 0] - means[:, None] * means[:, :, None]
+    return BlockMoments(whitening, cuts[1:] - cuts[:-1], means, covariances)
 
 
-def white_moments(x: Sample, white: White, cuts: Indices, lags: Indices) -> Array:
+def white_moments(x: Sample, cuts: Indices, lags: Indices) -> tuple[White, Array]:
+    """The whitening, and the white series' moments: blocks x lags x p x p."""
+    stack = block_autocovariances(x.values, x.edges, cuts, lags)
+    if lags[0] == 0:  # then the blocks add up to the covariance
+        shares = (cuts[1:] - cuts[:-1]) / (x.n - 1)
+        covariance = shares.dot(stack[:, 0].reshape(len(stack), -1))
+        white = x.whiten_by(covariance.reshape(1, x.p, x.p), LAG_ZERO)
+    else:
+        white = x.whiten()
     matrix = white.whitening.matrix
     if white.whitening.condition > ILL_CONDITIONED:
-        return block_autocovariances(x.project(matrix).values, x.edges, cuts, lags)
-    return matrix @ block_autocovariances(x.values, x.edges, cuts, lags) @ matrix.T
+        return white, block_autocovariances(x.project(matrix).values, x.edges, cuts, lags)
+    moments = congruent(matrix, stack.reshape(-1, x.p, x.p))
+    return white, moments.reshape(stack.shape[:2] + moments.shape[1:])
 
 
 def inverse_root(covariance: Array, where: str) -> Array:
-    values, vectors = np.linalg.eigh(covariance)
+    values, vectors = eigen(covariance)
     if values[0] <= SINGULAR * max(values[-1], 1):
         raise ValueError(
             f"Some channel of x, or a combination of them, is constant within {where}, as a group "
             "label is. Drop that column, or subtract each one's mean first."
         )
-    return (vectors / np.sqrt(values)).T
+    return vectors / np.sqrt(values)[:, None]
 
 
 def first_singular(covariances: Array) -> int | None:

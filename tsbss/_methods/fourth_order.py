@@ -1,8 +1,8 @@
 """Separation by lagged fourth moments: gFOBI, gJADE and PVC."""
 
+import math
 from typing import Unpack
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from tsbss._core.errors import require_memory
@@ -10,8 +10,7 @@ from tsbss._core.options import MAX_ITER, TOL, Lags, SharedOptions
 from tsbss._core.sample import Sample, White
 from tsbss._numerics import fourth_moments
 from tsbss._numerics.arrays import Array
-from tsbss._numerics.diagonalization import Rotation, symmetric
-from tsbss._numerics.moments import by_channel
+from tsbss._numerics.diagonalization import Rotation, eigen, symmetric
 from tsbss._results.estimator import estimator
 from tsbss._results.solution import Solution
 from tsbss._theory.fourth_order import GeneralizedFOBI, GeneralizedJADE, PrincipalVolatility
@@ -177,15 +176,15 @@ def pvc(x: Sample, /, *, lags: Lags = 12, **shared: Unpack[SharedOptions]) -> So
     lags = x.lags(lags)
     require_room_for_all_moments("PVC", x)
     white, rows = whitened(x)
-    values, vectors = np.linalg.eigh(fourth_moments.squared_covariances(rows, x.edges, lags))
-    rotation = Rotation(vectors.T, values, converged=True, n_iter=0)
+    values, vectors = eigen(fourth_moments.squared_covariances(rows, x.edges, lags))
+    rotation = Rotation(vectors, values, converged=True, n_iter=0)
     return Solution(white.whitening, rotation, PrincipalVolatility(lags), {"lags": lags})
 
 
 def whitened(x: Sample, *, ddof: int = 1) -> tuple[White, Array]:
     """The whitening, and the white series with a channel in each row, for divisor T - ddof."""
-    white, scale = x.whiten(), np.sqrt((x.n - ddof) / (x.n - 1))
-    return white, by_channel(x.project(scale * white.whitening.matrix).values)
+    white, scale = x.whiten(), math.sqrt((x.n - ddof) / (x.n - 1))
+    return white, (scale * white.whitening.matrix).dot(x.values.T)
 
 
 def require_room_for_all_moments(title: str, x: Sample, instead: str = "gfobi or gsobi") -> None:

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from tsbss._core.errors import require_memory
 from tsbss._core.options import MAX_ITER, TOL, SharedOptions, check_integer
 from tsbss._core.sample import Sample
+from tsbss._methods.block_moments import LAG_ZERO
 from tsbss._methods.fourth_order import require_room_for_all_moments, whitened
-from tsbss._numerics.arrays import Array
+from tsbss._numerics.arrays import Array, identity
 from tsbss._numerics.complex_jacobi import hermitian
 from tsbss._numerics.diagonalization import Rotation, eigenbasis, symmetric
 from tsbss._numerics.fourth_moments import (
@@ -185,7 +186,7 @@ def _noise_level(rows: Array) -> float:
 
 def _by_kurtosis(rows: Array) -> Rotation:
     """FOBI's filters of a white series, in increasing order of their eigenvalues."""
-    return eigenbasis(energy_matrices(rows, np.array([0, rows.shape[1]]), np.array([0]))[0])
+    return eigenbasis(energy_matrices(rows, np.array([0, rows.shape[1]]), LAG_ZERO)[0])
 
 
 def _diagonalized(
@@ -194,10 +195,10 @@ def _diagonalized(
     """Jointly diagonalise a band of the cumulant matrices of the FOBI components."""
     basis = _by_kurtosis(rows).filters
     rotation = symmetric(
-        banded_cumulant_matrices(basis @ rows, band),
-        start=np.eye(len(rows)) if start is None else start @ basis.T,
+        banded_cumulant_matrices(basis.dot(rows), band),
+        start=identity(len(rows)) if start is None else start @ basis.T,
         tol=tol,
         max_iter=max_iter,
         noise_level=_noise_level(rows),
     )
-    return rotation._replace(filters=rotation.filters @ basis)
+    return rotation._replace(filters=rotation.filters.dot(basis))

@@ -1,5 +1,7 @@
 """Separation by changes from one block of time to the next: NSS-SD, NSS-JD and NSS-TD-JD."""
 
+import math
+from itertools import pairwise
 from typing import Any, Literal, Unpack, get_args
 
 import numpy as np
@@ -17,8 +19,8 @@ from tsbss._methods.block_moments import (
     white_moments,
 )
 from tsbss._methods.standardised import Robust, start_after, white_rows
-from tsbss._numerics.arrays import Array, Indices
-from tsbss._numerics.diagonalization import Rotation, symmetric
+from tsbss._numerics.arrays import Array, Indices, identity
+from tsbss._numerics.diagonalization import Rotation, eigen, symmetric
 from tsbss._numerics.moments import block_autocovariances, centre_groups
 from tsbss._numerics.signs import standardise
 from tsbss._results.estimator import estimator
@@ -209,15 +211,17 @@ def diagonalize_blocks(
 ) -> Rotation:
     """Diagonalise the blocks x K x p x p moments of a white series, which are overwritten."""
     n_blocks, _, p, _ = stack.shape
-    stack[:, lags == 0] -= np.eye(p)  # changes no rotation, and gives white noise the strength 0
-    rotation = symmetric(
+    if 0 in (listed := lags.tolist()):  # changes no rotation, and gives white noise the strength 0
+        stack[:, listed.index(0)] -= identity(p)
+    variance = sum([1 / (stop - start) for start, stop in pairwise(cuts.tolist())]) / n_blocks
+    filters, strengths, converged, n_iter = symmetric(
         stack.reshape(-1, p, p),
         start=start,
         tol=tol,
         max_iter=max_iter,
-        noise_level=4 * (n_blocks * (len(lags) + 1) + p) * float(np.mean(1 / np.diff(cuts))),
+        noise_level=4 * (n_blocks * (len(lags) + 1) + p) * variance,
     )
-    return rotation._replace(strengths=rotation.strengths / n_blocks)
+    return Rotation(filters, strengths / n_blocks, converged, n_iter)
 
 
 def _blockwise(
@@ -241,11 +245,12 @@ def _blockwise(
         stack = block_autocovariances(robust.signs().values, x.edges, cuts, lags)
         rotation = diagonalize_blocks(stack, cuts, lags, robust.start_from(init), tol, max_iter)
         return robust.solution(rotation, details, ties)
-    white = x.whiten()
     if len(subjects) == 2:
-        within, stack = np.eye(len(white.whitening.matrix)), white_moments(x, white, cuts, lags)
-    else:
-        within, stack = _moments_within(subjects, x, white, cuts, lags)
+        white, stack = white_moments(x, cuts, lags)
+        rotation = diagonalize_blocks(stack, cuts, lags, white.start_from(init), tol, max_iter)
+        return Solution(white.whitening, rotation, details=details, tie_test=ties)
+    white = x.whiten()
+    within, stack = _moments_within(subjects, x, white, cuts, lags)
     rotation = diagonalize_blocks(
         stack, cuts, lags, start_after(within, white, init), tol, max_iter
     )
@@ -264,10 +269,10 @@ def _moments_within(
 
 def _compare(scatters: Array) -> Rotation:
     """Diagonalise two matrices at once. Whitening by their sum lets a source be silent in one."""
-    root = inverse_root(scatters.sum(axis=0), "both blocks")
-    shares, vectors = np.linalg.eigh(root @ scatters[1] @ root.T)
-    shares = shares.clip(SINGULAR, 1 - SINGULAR)
-    return Rotation(vectors.T @ root, np.log(shares / (1 - shares)) ** 2, True, 0)
+    root = inverse_root(scatters[0] + scatters[1], "both blocks")
+    shares, vectors = eigen(root.dot(scatters[1]).dot(root.T))
+    factors = [max(share, SINGULAR) / max(1 - share, SINGULAR) for share in shares.tolist()]
+    return Rotation(vectors.dot(root), np.array([math.log(f) ** 2 for f in factors]), True, 0)
 
 
 def _details(cuts: Indices, method: str) -> dict[str, Any]:

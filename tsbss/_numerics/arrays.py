@@ -1,6 +1,6 @@
 """Array types and small helpers shared by every floor."""
 
-from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,18 +15,25 @@ Indices: TypeAlias = NDArray[Any]
 CACHE_ELEMENTS = 2**16  # half a megabyte of doubles
 
 
-def chunks(n_rows: int, row_size: int, elements: int = CACHE_ELEMENTS) -> Iterator[slice]:
+def chunks(n_rows: int, row_size: int, elements: int = CACHE_ELEMENTS) -> list[slice]:
     """Consecutive row ranges that each hold about `elements` numbers."""
+    if n_rows and n_rows * row_size <= elements:
+        return [slice(0, n_rows)]
     step = max(1, elements // max(1, row_size))
-    for start in range(0, n_rows, step):
-        yield slice(start, min(start + step, n_rows))
+    return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
 
 def read_only(array: Array) -> Array:
     """A view that cannot be written to."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
+
+
+@lru_cache(maxsize=16)
+def identity(p: int) -> Array:
+    """`np.eye(p)`, which takes as long to make as a small matrix does to diagonalise."""
+    return read_only(np.eye(p))
 
 
 def nearest_orthogonal(matrix: Array) -> Array:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tsbss._numerics.arrays import Array, chunks
-from tsbss._numerics.jacobi import eigenvectors, strengths_of, sweep_until_still
-from tsbss._numerics.small import FEW, congruent
+from tsbss._numerics.jacobi import eigenpairs, strengths_of, sweep_until_still
+from tsbss._numerics.small import congruent
 
 _DEFLATION_STARTS = 5
+_FEW_FOR_ROTATIONS = 8  # LAPACK takes longer just to be called
 _WORK_BETWEEN_INTERRUPTS = 2**29  # a fraction of a second; a kernel cannot see Ctrl-C
 
 
@@ -25,19 +26,24 @@ class Rotation(NamedTuple):
     n_iter: int
 
 
+def eigen(matrix: Array) -> tuple[Array, Array]:
+    """A symmetric matrix's eigenvalues in increasing order, and its eigenvectors as rows."""
+    if len(matrix) <= _FEW_FOR_ROTATIONS and matrix.dtype.kind == "f":
+        return eigenpairs(np.ascontiguousarray(matrix))
+    values, vectors = np.linalg.eigh(matrix)
+    return values, vectors.T
+
+
 def eigenbasis(matrix: Array) -> Rotation:
     """Diagonalise one matrix exactly; the strengths are its squared eigenvalues."""
-    values, vectors = np.linalg.eigh(matrix)
-    return Rotation(vectors.T, values**2, True, 0)
+    values, vectors = eigen(matrix)
+    return Rotation(vectors, values * values, True, 0)
 
 
 def equivariant_start(matrices: Array) -> Array:
     """Eigenvectors of a weighted mean of the stack, which rotate along with the stack."""
     flat = matrices.reshape(len(matrices), -1)
-    pooled = (np.vecdot(flat, flat) @ flat).reshape(matrices.shape[1:])
-    if len(pooled) <= FEW and pooled.dtype.kind == "f":
-        return eigenvectors(pooled)
-    return np.linalg.eigh(pooled).eigenvectors.T[::-1]
+    return eigen(np.vecdot(flat, flat).dot(flat).reshape(matrices.shape[1:]))[1][::-1]
 
 
 def symmetric(

@@ -7,14 +7,21 @@ with a row for each product u_a u_b and a column for each product v_i v_j.
 """
 
 from collections.abc import Callable, Iterator
-from functools import cache, reduce
+from functools import cache
 
 import numpy as np
 
 from tsbss._numerics.arrays import Array, Indices, chunks
-from tsbss._numerics.fourth_products import packed_products
-from tsbss._numerics.moments import count_pairs
-from tsbss._numerics.own_lags import later
+from tsbss._numerics.diagonalization import eigen
+from tsbss._numerics.fourth_products import (
+    at_times,
+    make_cumulants,
+    packed_products,
+    squared_lengths,
+    subtract_white_energy,
+    unpacked,
+)
+from tsbss._numerics.moments import weighted_covariances
 from tsbss._numerics.threads import sum_in_parallel
 
 Moments = Callable[[Array, Indices, int], Array]
@@ -38,26 +45,17 @@ def pack(matrix: Array) -> Array:
 
 def unpack(packed: Array, p: int) -> Array:
     """A stack of symmetric matrices from a stack of packed ones."""
-    a, b, factors = _packing(p)
-    matrices = np.empty((len(packed), p, p))
-    matrices[:, a, b] = matrices[:, b, a] = packed / factors
-    return matrices
+    return unpacked(np.ascontiguousarray(packed), p)
 
 
 def paired_times(edges: Indices, lag: int) -> Indices:
     """The times t for which t + lag lies in the same segment."""
     if len(edges) == 2:
-        return np.arange(edges[0] + max(-lag, 0), edges[1] - max(lag, 0))
+        start, stop = edges.tolist()
+        return np.arange(start + max(-lag, 0), stop - max(lag, 0))
     starts = edges[:-1] + max(-lag, 0)
     lengths = np.maximum(np.diff(edges) - abs(lag), 0)
     return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
-
-
-def at_times(rows: Array, times: Indices) -> Array:
-    """A C-ordered copy of the series at some increasing times."""
-    if times[-1] - times[0] == len(times) - 1:
-        return rows[:, times[0] : times[-1] + 1].copy()
-    return rows.take(times, axis=1)
 
 
 def _paired_chunks(
@@ -65,63 +63,55 @@ def _paired_chunks(
 ) -> Iterator[tuple[Array, Array]]:
     """u and v in pieces, so short that `width` series of that length stay in the cache."""
     for some in chunks(len(times), width, max(2**15, 512 * width)):
-        u = at_times(rows, times[some])
-        yield u, at_times(rows, times[some] + lag) if lag else u
+        u = at_times(rows, times[some], 0)
+        yield u, at_times(rows, times[some], lag) if lag else u
 
 
 def energy_matrices(rows: Array, edges: Indices, lags: Indices) -> Array:
     """The means of ‖v‖² u u', less their values for Gaussian white noise: K x p x p."""
-    p, n = rows.shape
-    lengths = np.sqrt(np.einsum("it,it->t", rows, rows))[None]
-    sums = np.zeros((len(lags), p, p))
-    for total, lag in zip(sums, lags.tolist(), strict=True):
-        weights = later(lengths, edges, lag)
-        for times in chunks(n, p, max(2**15, 512 * p)):
-            scaled = rows[:, times] * weights[:, times]
-            total += scaled @ scaled.T
-    sums /= count_pairs(edges, np.abs(lags))[:, None, None]
-    sums.reshape(len(lags), -1)[:, :: p + 1] -= (p + 2 * (lags == 0))[:, None]
-    return sums
+    rows = np.ascontiguousarray(rows)
+    means = weighted_covariances(rows, edges, lags, squared_lengths(rows))
+    subtract_white_energy(means, lags)
+    return means
 
 
-def _product_sums(rows: Array, times: Indices, lag: int, columns: Indices | None = None) -> Array:
-    """The sums of u_a u_b v_i v_j, for all the products v_i v_j or for some."""
-    m = packed_size(len(rows))
-    total = np.zeros((m, m if columns is None else len(columns)))
-    for u, v in _paired_chunks(rows, times, lag, m):
+def _product_sums(
+    rows: Array, times: Indices, lag: int, columns: Indices | None = None
+) -> tuple[Array, Array]:
+    """The sums of u_a u_b v_i v_j, for all the products v_i v_j or for some; and those of u v'."""
+    pieces = _paired_chunks(rows, times, lag, packed_size(len(rows)))
+    for number, (u, v) in enumerate(pieces):
         left = packed_products(u)
         right = packed_products(v) if lag else left
-        total += left @ (right if columns is None else right[columns]).T
-    return total
-
-
-def _second_moments(rows: Array, times: Indices, lag: int) -> Array:
-    """The means of u v'."""
-    sums = (u @ v.T for u, v in _paired_chunks(rows, times, lag, len(rows)))
-    return reduce(np.add, sums) / len(times)
+        both = left.dot((right if columns is None else right[columns]).T), u.dot(v.T)
+        if not number:
+            fourth, second = both
+        else:
+            fourth += both[0]
+            second += both[1]
+    return fourth, second
 
 
 def product_covariances(rows: Array, edges: Indices, lag: int) -> Array:
     """The covariances of u_a u_b with v_i v_j."""
     times = paired_times(edges, lag)
-    means = [pack(_second_moments(rows, side, 0)) for side in (times, times + lag)]
-    return _product_sums(rows, times, lag) / len(times) - np.outer(*means)
+    left, right = (
+        pack(sum(u.dot(u.T) for u, _ in _paired_chunks(rows, side, 0, len(rows)))) / len(times)
+        for side in (times, times + lag)
+    )
+    return _product_sums(rows, times, lag)[0] / len(times) - left[:, None] * right
 
 
 def cumulants(rows: Array, edges: Indices, lag: int) -> Array:
-    """The means of u_a u_b v_i v_j, less δ_ab δ_ij + S_ia S_jb + S_ja S_ib.
+    """The means of u_a u_b v_i v_j, less δ_ab δ_ij + S_ai S_bj + S_aj S_bi.
 
     S is the mean of u v'. These estimate the cumulants wherever S is symmetric: at lag 0, and for
     any mixture of uncorrelated sources.
     """
-    p, times = len(rows), paired_times(edges, lag)
-    a, b, factors = _packing(p)
-    lagged, identity = _second_moments(rows, times, lag).T, pack(np.eye(p))
-    first, second = lagged[a] * factors[:, None], lagged[b]
-    result = _product_sums(rows, times, lag) / len(times)
-    result -= (first[:, a] * second[:, b] + first[:, b] * second[:, a]) * factors
-    result -= np.outer(identity, identity)
-    return result
+    times = paired_times(edges, lag)
+    fourth, second = _product_sums(rows, times, lag)
+    make_cumulants(fourth, second, len(times), len(rows))
+    return fourth
 
 
 def _gram(moments: Moments, rows: Array, edges: Indices, lags: Indices) -> Array:
@@ -129,7 +119,7 @@ def _gram(moments: Moments, rows: Array, edges: Indices, lags: Indices) -> Array
 
     def at_lag(lag: int) -> Array:
         columns = moments(rows, edges, lag)
-        return columns @ columns.T
+        return columns.dot(columns.T)
 
     work = rows.shape[1] * packed_size(len(rows)) ** 2
     groups = (lags[some].tolist() for some in chunks(len(lags), work, 2**23))  # worth a thread
@@ -142,8 +132,8 @@ def cumulant_matrices(rows: Array, edges: Indices, lags: Indices) -> Array:
     A sum of squares of linear functions of matrices, such as a joint diagonaliser's criterion,
     depends only on their Gram matrix. Its scaled eigenvectors therefore replace them exactly.
     """
-    values, vectors = np.linalg.eigh(_gram(cumulants, rows, edges, lags))
-    return unpack((vectors * np.sqrt(np.maximum(values, 0))).T, len(rows))
+    values, vectors = eigen(_gram(cumulants, rows, edges, lags))
+    return unpack(vectors * np.sqrt(np.maximum(values, 0))[:, None], len(rows))
 
 
 def banded_cumulant_matrices(rows: Array, band: int) -> Array:
@@ -152,17 +142,21 @@ def banded_cumulant_matrices(rows: Array, band: int) -> Array:
     The series must be white for divisor T.
     """
     p, n = rows.shape
-    a, b, _ = _packing(p)
-    columns, identity = np.flatnonzero(b - a < band), pack(np.eye(p))
+    columns = _band(p, band) if band < p else None
 
     def sums(piece: slice) -> Array:
-        times = np.arange(piece.start, piece.stop)
-        return _product_sums(rows, times, 0, columns if band < p else None)
+        return _product_sums(rows, np.arange(piece.start, piece.stop), 0, columns)[0]
 
-    pieces = chunks(n, len(a), max(2**20, n * len(a) // 4))
-    packed = sum_in_parallel(sums, pieces).T / n - np.outer(identity[columns], identity)
-    packed[np.arange(len(columns)), columns] -= 2
-    return unpack(packed, p)
+    m = packed_size(p)
+    fourth = sum_in_parallel(sums, chunks(n, m, max(2**20, n * m // 4)))
+    make_cumulants(fourth, rows.dot(rows.T), n, band)
+    return unpack(fourth.T, p)
+
+
+@cache
+def _band(p: int, band: int) -> Indices:
+    a, b, _ = _packing(p)
+    return np.flatnonzero(b - a < band)
 
 
 def complex_cumulant_matrices(rows: Array) -> Array:

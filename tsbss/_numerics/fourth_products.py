@@ -5,7 +5,79 @@ import math
 import numpy as np
 
 from tsbss._numerics.arrays import Array, Indices
-from tsbss._numerics.compiled import compiled
+from tsbss._numerics.compiled import compiled, inlined
+
+
+@compiled
+def at_times(rows: Array, times: Indices, shift: int) -> Array:
+    """A C-ordered copy of the series at some increasing times, each moved by `shift`."""
+    n, first = len(times), times[0] + shift
+    taken = np.empty((len(rows), n))
+    for i in range(len(rows)):
+        source, target = rows[i, first:], taken[i]
+        if times[-1] - times[0] == n - 1:
+            for t in range(n):
+                target[t] = source[t]
+        else:
+            for t in range(n):
+                target[t] = source[times[t] - times[0]]
+    return taken
+
+
+@compiled
+def squared_lengths(rows: Array) -> Array:
+    """‖x_t‖² at each t."""
+    squares = np.zeros(rows.shape[1])
+    for i in range(len(rows)):
+        row = rows[i]
+        for t in range(len(row)):
+            squares[t] += row[t] * row[t]
+    return squares
+
+
+@compiled
+def subtract_white_energy(means: Array, lags: Indices) -> None:
+    """From the means of ‖x_(t+k)‖² x_t x_t', their values for Gaussian white noise."""
+    p = means.shape[1]
+    for k, lag in enumerate(lags):
+        for i in range(p):
+            means[k, i, i] -= p + 2 * (lag == 0)
+
+
+@compiled
+def make_cumulants(fourth: Array, second: Array, n: int, band: int) -> None:
+    """In place of n-term sums of u_a u_b v_i v_j, whose columns are those with j - i < band.
+
+    `second` holds the sums of u v'.
+    """
+    p, row = len(second), 0
+    for a in range(p):
+        for b in range(a, p):
+            column = 0
+            for i in range(p):
+                for j in range(i, min(i + band, p)):
+                    crossed = second[a, i] * second[b, j] + second[a, j] * second[b, i]
+                    gaussian = (a == b and i == j) + crossed / n**2 * _factor(a, b) * _factor(i, j)
+                    fourth[row, column] = fourth[row, column] / n - gaussian
+                    column += 1
+            row += 1
+
+
+@compiled
+def unpacked(packed: Array, p: int) -> Array:
+    matrices = np.empty((len(packed), p, p))
+    for k in range(len(packed)):
+        place = 0
+        for a in range(p):
+            for b in range(a, p):
+                matrices[k, a, b] = matrices[k, b, a] = packed[k, place] / _factor(a, b)
+                place += 1
+    return matrices
+
+
+@inlined
+def _factor(a: int, b: int) -> float:
+    return 1.0 if a == b else math.sqrt(2.0)
 
 
 @compiled
@@ -17,7 +89,7 @@ def packed_products(rows: Array) -> Array:
     for a in range(p):
         for b in range(a, p):
             first, second, target = rows[a], rows[b], products[place]
-            factor = 1.0 if a == b else math.sqrt(2.0)
+            factor = _factor(a, b)
             for t in range(n):
                 target[t] = factor * first[t] * second[t]
             place += 1

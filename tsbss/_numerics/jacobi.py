@@ -107,10 +107,11 @@ def strengths_of(stack: Array) -> Array:
 
 
 @compiled
-def eigenvectors(matrix: Array) -> Array:
-    """As rows, the largest eigenvalue's first. LAPACK takes longer just to be called for a few."""
+def eigenpairs(matrix: Array) -> tuple[Array, Array]:
+    """The eigenvalues in increasing order, and the eigenvectors as rows."""
     p = len(matrix)
-    stack, axes, ordered = np.empty((p, p, 1)), np.zeros((p, p)), np.empty((p, p))
+    stack, axes = np.empty((p, p, 1)), np.zeros((p, p))
+    values, vectors = np.empty(p), np.empty((p, p))
     size = 1e-300
     for i in range(p):
         for j in range(p):
@@ -123,7 +124,8 @@ def eigenvectors(matrix: Array) -> Array:
     for i in range(p):
         rank = 0
         for j in range(p):
-            rank += stack[j, j, 0] > stack[i, i, 0] or (stack[j, j, 0] == stack[i, i, 0] and j < i)
+            rank += stack[j, j, 0] < stack[i, i, 0] or (stack[j, j, 0] == stack[i, i, 0] and j > i)
+        values[rank] = stack[i, i, 0] * size
         for j in range(p):
-            ordered[rank, j] = axes[i, j]
-    return ordered
+            vectors[rank, j] = axes[i, j]
+    return values, vectors

@@ -47,14 +47,23 @@ def _count_pairs(edges: Indices, lags: Indices, less_at_zero: int) -> Indices:
     for k, lag in enumerate(lags):
         counts[k] = -less_at_zero * (lag == 0)
         for segment in range(len(edges) - 1):
-            counts[k] += max(edges[segment + 1] - edges[segment] - lag, 0)
+            counts[k] += max(edges[segment + 1] - edges[segment] - abs(lag), 0)
     return counts
+
+
+@compiled
+def _divide(sums: Array, counts: Indices) -> None:
+    """Each matrix of a stack by its count, in place."""
+    matrices = sums.reshape((counts.size, -1))
+    for k, count in enumerate(counts.ravel()):
+        for i in range(matrices.shape[1]):
+            matrices[k, i] /= count
 
 
 def autocovariances(x: Array, edges: Indices, lags: Indices, basis: Array | None = None) -> Array:
     """The symmetrised autocovariance matrices, K x p x p, of `x` or of `x @ basis.T`."""
     sums = pair_sums(x, edges, lags) if basis is None else _pair_sums_in(basis, x, edges, lags)
-    sums /= divisors(edges, lags)[:, None, None]
+    _divide(sums, divisors(edges, lags))
     return sums
 
 
@@ -64,14 +73,20 @@ def own_autocovariances(x: Array, edges: Indices, lags: Indices) -> Array:
     return sums / np.maximum(divisors(edges, lags), 1)[:, None]
 
 
+@compiled
 def count_block_pairs(edges: Indices, cuts: Indices, lags: Indices) -> Indices:
     """How many pairs lie within both a segment and a block: blocks x lags."""
-    if len(edges) == 2:
-        return np.maximum((cuts[1:] - cuts[:-1])[:, None] - lags, 0)
-    joints = np.union1d(edges, cuts)
-    pairs = np.maximum(np.diff(joints)[:, None] - lags, 0)
-    before = np.concatenate((np.zeros_like(pairs[:1]), pairs.cumsum(axis=0)))
-    return np.diff(before[joints.searchsorted(cuts)], axis=0)
+    counts, segment = np.zeros((len(cuts) - 1, len(lags)), np.int64), 0
+    for block in range(len(counts)):
+        start = cuts[block]
+        while start < cuts[block + 1]:
+            while edges[segment + 1] <= start:
+                segment += 1
+            stop = min(edges[segment + 1], cuts[block + 1])
+            for k, lag in enumerate(lags):
+                counts[block, k] += max(stop - start - lag, 0)
+            start = stop
+    return counts
 
 
 def block_autocovariances(x: Array, edges: Indices, cuts: Indices, lags: Indices) -> Array:
@@ -82,14 +97,26 @@ def block_autocovariances(x: Array, edges: Indices, cuts: Indices, lags: Indices
     rows, (n, p) = by_channel(x), x.shape
     joints = cuts if len(edges) == 2 else np.union1d(edges, cuts)
     means = np.empty((len(cuts) - 1, len(lags), p, p))
-    pairs = count_block_pairs(edges, cuts, lags)[:, :, None, None]
 
     def fill(some: slice) -> None:
-        sums = block_sums(rows, joints, lags, cuts[some.start : some.stop + 1])
-        np.divide(sums, pairs[some], out=means[some])
+        means[some] = block_sums(rows, joints, lags, cuts[some.start : some.stop + 1])
 
     per_block = n // len(means) * len(lags) * p * (p + 16)
     in_parallel(fill, chunks(len(means), per_block, _PRODUCTS_PER_PIECE))
+    _divide(means, count_block_pairs(edges, cuts, lags))
+    return means
+
+
+@compiled
+def block_means(rows: Array, cuts: Indices) -> Array:
+    """Of a p x T series between consecutive `cuts`: blocks x p."""
+    means = np.empty((len(cuts) - 1, len(rows)))
+    for block in range(len(means)):
+        for i in range(len(rows)):
+            values, total = rows[i, cuts[block] : cuts[block + 1]], 0.0
+            for t in range(len(values)):
+                total += values[t]
+            means[block, i] = total / len(values)
     return means
 
 
@@ -98,10 +125,24 @@ def pair_sums(x: Array, edges: Indices, lags: Indices) -> Array:
     rows = by_channel(x)
     if _spectra_are_cheaper(len(rows), edges, lags):
         return spectral_sums(rows, edges, lags)
-    per_row = len(lags) * len(rows) * (len(rows) + 16)
+    return _direct_sums(rows, edges, lags, None)
+
+
+def weighted_covariances(rows: Array, edges: Indices, lags: Indices, weights: Array) -> Array:
+    """The means of w_(t+k) x_t x_t' of a p x T series, K x p x p. Lags may be negative."""
+    sums = _direct_sums(rows, edges, lags, weights)
+    _divide(sums, count_pairs(edges, lags))
+    return sums
+
+
+def _direct_sums(rows: Array, edges: Indices, lags: Indices, weights: Array | None) -> Array:
+    p, n = rows.shape
+    length = max(_PRODUCTS_PER_PIECE // (len(lags) * p * (p + 16)), 2048)
+    if len(edges) == 2 and n <= length:
+        return block_sums(rows, edges, lags, edges, weights)[0]
     return sum_in_parallel(
-        lambda piece: block_sums(rows, edges, lags, np.array([piece.start, piece.stop]))[0],
-        chunks(len(x), 1, max(_PRODUCTS_PER_PIECE // per_row, 2048)),
+        lambda some: block_sums(rows, edges, lags, np.array([some.start, some.stop]), weights)[0],
+        chunks(n, 1, length),
     )
 
 

@@ -72,6 +72,22 @@ def _neighbours(
 
 
 @inlined
+def _weighted(
+    row: Array, lag: int, start: int, stop: int, edges: Indices, segment: int, out: Array, by: Array
+) -> None:
+    """out[t - start] = 2 row[t] by[t + lag], where t + lag lies in the segment of t."""
+    for t in range(stop - start):
+        out[t] = 0.0
+    while edges[segment] < stop:
+        low = max(edges[segment] - min(lag, 0), start)
+        high = min(edges[segment + 1] - max(lag, 0), stop)
+        values, weights, target = row[low:], by[low + lag :], out[low - start :]
+        for t in range(high - low):
+            target[t] = 2 * values[t] * weights[t]
+        segment += 1
+
+
+@inlined
 def _add_tile(left: Array, i: int, right: Array, length: int, out: Array, j: int) -> None:
     """Twelve inner products at once, which with their operands fill sixteen registers."""
     a0, a1, a2 = left[i], left[i + 1], left[i + 2]
@@ -93,11 +109,13 @@ def _add_tile(left: Array, i: int, right: Array, length: int, out: Array, j: int
 
 
 @compiled
-def block_sums(rows: Array, edges: Indices, lags: Indices, cuts: Indices) -> Array:
+def block_sums(
+    rows: Array, edges: Indices, lags: Indices, cuts: Indices, weights: Array | None = None
+) -> Array:
     """Sums of x_t,i (x_(t+k),j + x_(t-k),j) / 2 over the t between consecutive `cuts`.
 
     The result is blocks x lags x p x p. Over all t the sum is symmetric in i and j, so only
-    i <= j is computed, and mirrored.
+    i <= j is computed, and mirrored. With `weights` the sums are of x_t,i x_t,j w_(t+k).
     """
     p, n_lags = len(rows), len(lags)
     sums = np.empty((len(cuts) - 1, n_lags, p, p))
@@ -116,8 +134,11 @@ def block_sums(rows: Array, edges: Indices, lags: Indices, cuts: Indices) -> Arr
             for first in range(0, p * n_lags, 4):
                 last = min(first + 4, p * n_lags) - 1
                 for n in range(first, last + 1):
-                    row, lag = rows[n // n_lags], lags[n % n_lags]
-                    _neighbours(row, lag, start, stop, edges, segment, shifted[n - first])
+                    row, lag, out = rows[n // n_lags], lags[n % n_lags], shifted[n - first]
+                    if weights is None:
+                        _neighbours(row, lag, start, stop, edges, segment, out)
+                    else:
+                        _weighted(row, lag, start, stop, edges, segment, out, weights)
                 for i in range(0, last // n_lags + 1, 3):
                     _add_tile(present, i, shifted, stop - start, table, first)
         for k in range(n_lags):

@@ -1,18 +1,15 @@
 """The one rule for the signs of components, which does not depend on the channels' units."""
 
-import numpy as np
-
 from tsbss._numerics.arrays import Array
 from tsbss._numerics.compiled import compiled
-from tsbss._numerics.whitening import Whitening
+from tsbss._numerics.whitening import Whitening, right_inverse
 
 
 def signed_matrices(filters: Array, whitening: Whitening) -> tuple[Array, Array]:
     """W and A from filters of the white series, with the signs of `orient`."""
-    unmixing = filters @ whitening.matrix
-    gram = filters @ filters.conj().T
-    patterns = filters if _is_identity(gram) else np.linalg.pinv(filters).conj().T
-    mixing = whitening.inverse @ patterns.conj().T
+    adjoint = filters.conj().T
+    patterns = adjoint if _is_identity(filters.dot(adjoint)) else right_inverse(filters)
+    unmixing, mixing = filters.dot(whitening.matrix), whitening.inverse.dot(patterns)
     orient(mixing, unmixing, whitening.scales)
     return unmixing, mixing
 

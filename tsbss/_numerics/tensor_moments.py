@@ -13,6 +13,7 @@ import numpy as np
 from tsbss._numerics import fourth_moments
 from tsbss._numerics.arrays import Array, Indices, chunks
 from tsbss._numerics.compiled import compiled
+from tsbss._numerics.fourth_products import at_times
 from tsbss._numerics.threads import in_parallel, sum_in_parallel
 
 Shape = tuple[int, ...]
@@ -86,7 +87,7 @@ def _pairs(series: Array, times: Indices, lag: int) -> Iterator[tuple[Array, Arr
 
     def at(times: Indices) -> Array:
         if not series.flags.c_contiguous:
-            rows = fourth_moments.at_times(series.T.reshape(p * n_fibres, -1), times)
+            rows = at_times(series.T.reshape(p * n_fibres, -1), times, 0)
             return rows.reshape(n_fibres, p, -1).T
         unbroken = times[-1] - times[0] == len(times) - 1
         return series[times[0] : times[-1] + 1] if unbroken else series[times]

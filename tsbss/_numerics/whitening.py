@@ -15,6 +15,7 @@ _EPSILON = np.finfo(float).eps
 _NUMERICALLY_ZERO = 3e-14
 _POSSIBLY_ROUNDING = 1e-5
 
+_HARMLESS_WHEN_SQUARED = 1e4
 _WIDEST_BY_LOOPS = 400
 
 
@@ -44,6 +45,8 @@ def whitening_from(covariance: Array, mean: Array, raw_rows: Callable[[], Array]
         if condition < 1 / _POSSIBLY_ROUNDING:
             return Whitening(matrix, inverse, scales, matrix[:0], condition)
     scales = np.sqrt(covariance.diagonal().real)
+    if not math.isfinite(sum((covariance.diagonal().real).tolist())):
+        raise ValueError("x holds values too large to square; divide it by a constant.")
     varies = scales > 2 * _EPSILON * np.abs(mean)
     scales *= varies
     weights = varies / (scales + ~varies)
@@ -83,6 +86,15 @@ def _cholesky_whitening(covariance: Array, mean: Array) -> tuple[Array, Array, A
             matrix[i, m] /= root[i, i]
             trace += (matrix[i, m] * scales[m]) ** 2
     return matrix, root, scales, p * trace
+
+
+def right_inverse(rows: Array) -> Array:
+    """The pseudo-inverse of a wide matrix; by Cholesky's factor, if that loses few digits."""
+    if rows.dtype.kind == "f" and len(rows) <= _WIDEST_BY_LOOPS:
+        root, _, _, condition = _cholesky_whitening(rows.dot(rows.T), np.zeros(len(rows)))
+        if condition < _HARMLESS_WHEN_SQUARED:
+            return root.dot(rows).T.dot(root)
+    return np.linalg.pinv(rows)
 
 
 def principal_part(whitening: Whitening, k: int) -> Whitening:

@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from typing import Any, Concatenate, ParamSpec, Unpack
 
 import numpy as np
+import pandas as pd
 
 from tsbss._core.errors import RankWarning, warn, warn_unconverged
 from tsbss._core.inputs import Data, read_sample
@@ -31,6 +32,7 @@ from tsbss._results.solution import Estimator, Solution
 Options = ParamSpec("Options")
 
 SMALL = 2**15  # values, below which no threads are started
+_NO_THREADS = nullcontext()
 _SHARED_DEFAULTS: dict[str, Any] = {
     "n_components": None,
     "pca_components": None,
@@ -142,15 +144,16 @@ def _fit(method: Estimator, x: Data, options: dict[str, Any]) -> Fit:
         check_integer("n_components", n_components, 1, sample.p)
     sample = sample.reduced_to(pca_components)
 
-    size = sample.p * sum(part.n_rows for part in layout.parts)
-    with own_threads() if size > SMALL else nullcontext():
+    with own_threads() if layout.n_rows * layout.n_channels > SMALL else _NO_THREADS:
         solution = method.solve(sample, **options)
         fit = assemble(method, options, sample, layout, solution, missing, n_components)
-    return fit._linked_to(x) if isinstance(fit, MomentFit) and not isinstance(x, Summed) else fit
+    return fit._linked_to(x) if type(fit) is MomentFit and not isinstance(x, Summed) else fit
 
 
 def _read(method: Estimator, x: Any, options: dict[str, Any], missing: str) -> tuple[Any, Layout]:
     """A `Sample`, or its stand-in if the data stay where they are."""
+    if type(x) in (np.ndarray, pd.DataFrame):
+        return read_sample(x, missing, takes_complex=method.takes_complex)
     if method.moments_only and is_recording(x):
         x = summed(x, missing)
     if not isinstance(x, Summed):
@@ -188,7 +191,7 @@ def assemble(
         warn(rank_message(whitening, layout), RankWarning)
     if not rotation.converged:
         warn_unconverged(method.title, rotation.n_iter)
-    kind = MomentFit if isinstance(sample, Summed) else ComplexFit if sample.is_complex else Fit
+    kind = MomentFit if type(sources) is not Sample else ComplexFit if sample.is_complex else Fit
     tie_test = solution.theory.tie_pvalues if solution.theory else solution.tie_test
     return kind(
         converged=rotation.converged,

@@ -7,8 +7,8 @@ import numpy as np
 
 from tsbss._core.sample import Sample
 from tsbss._numerics.arrays import Array, Indices
-from tsbss._numerics.fourth_moments import at_times, paired_times
-from tsbss._numerics.fourth_products import cross_block_sums
+from tsbss._numerics.fourth_moments import paired_times
+from tsbss._numerics.fourth_products import at_times, cross_block_sums
 from tsbss._numerics.moments import by_channel
 
 
@@ -44,5 +44,5 @@ def at_each_lag(sources: Sample, lags: Indices, cuts: Indices) -> Iterator[Lagge
     for lag in lags.tolist():
         times = paired_times(sources.edges, lag)
         places = slice(times[0], times[-1] + 1) if len(sources.edges) == 2 else times
-        u, v = at_times(rows, times), at_times(rows, times + lag)
+        u, v = at_times(rows, times, 0), at_times(rows, times, lag)
         yield LaggedPairs(u, v, places, np.searchsorted(times, cuts))
