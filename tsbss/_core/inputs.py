@@ -1,5 +1,6 @@
 """From what users bring to one float array: the only place where input is checked."""
 
+import cmath
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
@@ -44,7 +45,14 @@ def read_sample(
     tables, layout, bad = _tables(x, "x", columns, in_time_order=True, takes_complex=takes_complex)
     in_doubt = layout.is_list and not is_mne(x)
     _check_shape(layout, min_channels, by_column, may_be_transposed=in_doubt)
-    values = _joined(tables, layout, takes_complex and any(map(_is_complex, tables)))
+    check_choice("missing", missing, ("raise", "skip"))
+    as_complex = takes_complex and any(map(_is_complex, tables))
+    if bad is None:
+        sample = Sample.centring(_joined(tables, layout, as_complex), segment_edges(layout), layout)
+        if cmath.isfinite(sum(sample.mean.tolist())):  # so no value is missing
+            return sample, layout
+        del sample
+    values = _joined(tables, layout, as_complex)
     if bad is not None:
         values[bad] = np.nan
     values, complete = _complete_rows(values, layout, "x", missing, bad)
@@ -289,7 +297,7 @@ def _complete_rows(
     return closed.T, complete
 
 
-def segment_edges(layout: Layout, complete: Array | None) -> Indices:
+def segment_edges(layout: Layout, complete: Array | None = None) -> Indices:
     """Where one unbroken stretch of complete rows ends and the next begins."""
     if len(layout.parts) == 1 and complete is None and not layout.breaks:
         return np.array([0, layout.parts[0].n_rows])

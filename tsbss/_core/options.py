@@ -62,9 +62,9 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
 def check_lags(lags: Any, longest: int, *, name: str = "lags", first: int = 1) -> Indices:
     """The lags that the option stands for, given the length of the longest unbroken stretch."""
     if is_integer(lags):
-        chosen: Sequence[int] = range(first, check_integer(name, lags, first) + 1)
-        largest = lags
-    elif isinstance(lags, Iterable) and not isinstance(lags, str):
+        largest = check_integer(name, lags, first)
+        chosen: Sequence[int] = range(first, largest + 1)
+    elif hasattr(lags, "__iter__") and not isinstance(lags, str):
         chosen = [check_integer(f"Each of {name}", _plain(lag), first) for lag in lags]
         if not chosen:
             raise ValueError(f"{name} is empty; give the largest lag or a sequence of lags.")
@@ -80,7 +80,7 @@ def check_lags(lags: Any, longest: int, *, name: str = "lags", first: int = 1) -
             f"{name} reaches {largest}, which leaves no pairs of observations: the longest "
             f"unbroken stretch of x has {longest} rows. Use lags below {longest}."
         )
-    return np.array(chosen, np.int64)
+    return np.fromiter(chosen, np.int64, len(chosen))
 
 
 def _plain(value: object) -> object:

@@ -8,7 +8,12 @@ from tsbss._core.errors import require_memory
 from tsbss._core.sample import ILL_CONDITIONED, Sample, White
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.diagonalization import eigen
-from tsbss._numerics.moments import block_autocovariances, block_means, by_channel
+from tsbss._numerics.moments import (
+    block_autocovariances,
+    by_channel,
+    centre_moments,
+    pooled_covariance,
+)
 from tsbss._numerics.small import congruent
 from tsbss._numerics.whitening import Whitening
 
@@ -32,20 +37,16 @@ def block_moments(x: Sample, cuts: Indices) -> BlockMoments:
         "Use fewer channels, or fewer and longer blocks or epochs.",
     )
     (whitening, _), stack = white_moments(x, cuts, LAG_ZERO)
-    means = block_means(by_channel(x.values), cuts).dot(whitening.matrix.T)
-    covariances = stack[:, 0] - means[:, None] * means[:, :, None]
+    covariances = stack.reshape(count, *stack.shape[2:])
+    basis = np.ascontiguousarray(whitening.matrix)
+    means = centre_moments(covariances, by_channel(x.values), cuts, basis)
     return BlockMoments(whitening, cuts[1:] - cuts[:-1], means, covariances)
 
 
 def white_moments(x: Sample, cuts: Indices, lags: Indices) -> tuple[White, Array]:
     """The whitening, and the white series' moments: blocks x lags x p x p."""
     stack = block_autocovariances(x.values, x.edges, cuts, lags)
-    if lags[0] == 0:  # then the blocks add up to the covariance
-        shares = (cuts[1:] - cuts[:-1]) / (x.n - 1)
-        covariance = shares.dot(stack[:, 0].reshape(len(stack), -1))
-        white = x.whiten_by(covariance.reshape(1, x.p, x.p), LAG_ZERO)
-    else:
-        white = x.whiten()
+    white = x.whiten_by(pooled_covariance(stack, cuts), LAG_ZERO) if lags[0] == 0 else x.whiten()
     matrix = white.whitening.matrix
     if white.whitening.condition > ILL_CONDITIONED:
         return white, block_autocovariances(x.project(matrix).values, x.edges, cuts, lags)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,7 +27,8 @@ from tsbss._numerics import oblique
 from tsbss._numerics.arrays import Array, nearest_orthogonal, read_only
 from tsbss._numerics.complex_jacobi import hermitian
 from tsbss._numerics.diagonalization import Rotation, deflation, flury_gautschi, symmetric
-from tsbss._numerics.stacks import scan, with_positive_peaks
+from tsbss._numerics.small import congruent, strongest_first
+from tsbss._numerics.stacks import make_peaks_positive, scan, weighted_strengths, with_unit_traces
 from tsbss._numerics.threads import one_blas_thread
 from tsbss._results.building_blocks import JointDiagonalization, Whitened
 from tsbss._results.estimator import rank_message
@@ -166,26 +167,27 @@ def joint_diagonalize(
     check_choice("method", method, _METHODS)
     check_stopping(tol, max_iter)
     given, stack = _read_stack(matrices, method)
-    shares = np.ones(len(stack)) if weights is None else _read_weights(weights, len(stack))
+    shares = _equal_weights(len(stack)) if weights is None else _read_weights(weights, len(stack))
     start = None if init is None else _read_start(init, stack, method)
     with one_blas_thread() if stack.size > _SMALL else nullcontext():
-        used = None if weights is None else shares
-        found = _solve(stack, used, method, start, tol=tol, max_iter=max_iter)
+        found = _solve(stack, None if weights is None else shares, method, start, tol, max_iter)
         strengths = found.strengths
         if method in _LIKELIHOODS:
-            strengths = oblique.filtered(stack, found.filters)[1] ** 2 @ shares
-        filters = with_positive_peaks(found.filters[(-strengths).argsort(kind="stable")])
-        nearly_diagonal = filters @ given @ filters.conj().T
+            strengths = weighted_strengths(congruent(found.filters, stack), shares)
+        filters = strongest_first(np.ascontiguousarray(found.filters), strengths)[0]
+        make_peaks_positive(filters)
+        nearly_diagonal = congruent(filters, given)
     if not found.converged:
         warn_unconverged(method, found.n_iter)
-    filters.flags.writeable = nearly_diagonal.flags.writeable = shares.flags.writeable = False
+    for array in filters, nearly_diagonal, shares:
+        array.setflags(write=False)
     return JointDiagonalization(
         method, filters, nearly_diagonal, shares, found.converged, found.n_iter
     )
 
 
 def _solve(
-    stack: Array, weights: Array | None, method: str, start: Array | None, **stopping: Any
+    stack: Array, weights: Array | None, method: str, start: Array | None, tol: float, max_iter: int
 ) -> Rotation:
     if method in _LIKELIHOODS:
         stack = _definite(stack, method)
@@ -205,10 +207,14 @@ def _solve(
             "and these are. Leave out the redundant channels first, as whiten does."
         )
     if method in _LIKELIHOODS:
-        weights = np.ones(len(stack)) if weights is None else weights
-        return _LIKELIHOODS[method](stack, weights, start=start, **stopping)
+        weights = _equal_weights(len(stack)) if weights is None else weights
+        return _LIKELIHOODS[method](stack, weights, start=start, tol=tol, max_iter=max_iter)
     diagonalizer = hermitian if stack.dtype.kind == "c" else _LEAST_SQUARES[method]
-    return diagonalizer(stack, start=start, **stopping)
+    return diagonalizer(stack, start=start, tol=tol, max_iter=max_iter)
+
+
+def _equal_weights(depth: int) -> Array:
+    return np.array([1.0] * depth)  # quicker than np.ones, which shows in a problem this small
 
 
 def _numbers(name: str, value: ArrayLike, complex_too: bool) -> Array:
@@ -248,13 +254,9 @@ def _read_stack(matrices: ArrayLike, method: str) -> tuple[Array, Array]:
 
 def _definite(stack: Array, method: str) -> Array:
     """The stack with each matrix at one size, which a likelihood does not see."""
-    try:
-        roots = np.linalg.cholesky(stack).diagonal(axis1=1, axis2=2)
-        variances = stack.diagonal(axis1=1, axis2=2)
-        if (roots**2 > 1e-14 * variances).all():
-            return stack / variances.sum(axis=1)[:, None, None]
-    except np.linalg.LinAlgError:
-        pass
+    scaled, definite = with_unit_traces(stack)
+    if definite:
+        return scaled
     values = np.linalg.eigvalsh(stack)
     worst = (values[:, 0] / np.maximum(np.abs(values[:, -1]), 1e-300)).argmin()
     other = "jacobi" if method in _ORTHOGONAL else "uwedge"

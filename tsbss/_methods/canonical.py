@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import combinations
+from itertools import accumulate, combinations, pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -91,7 +91,7 @@ def cca(
         sets,
         whitenings,
         [left.T, right],
-        np.append(correlations, np.zeros(np.ptp(widths))),
+        _padded(correlations, widths),
         n_components=k,
         signs="given",
         kind=CanonicalFit,
@@ -161,14 +161,14 @@ def mcca(
             "can be computed from the other sets. Drop any channel that they share, reduce them "
             'with pca_components, or use "ssqcor".'
         )
-    found = multiset_variates(joint, widths, genvar=genvar, tol=tol, max_iter=max_iter)
+    found = multiset_variates(joint, np.array(widths), genvar=genvar, tol=tol, max_iter=max_iter)
     return assemble_sets(
         REGISTRY["mcca"],
         {"criterion": criterion, "tol": tol, "max_iter": max_iter},
         sets,
         whitenings,
         found.filters,
-        np.append(found.strengths, np.zeros(np.ptp(widths))),
+        _padded(found.strengths, widths),
         n_components=k,
         converged=found.converged,
         n_iter=found.n_iter,
@@ -219,8 +219,8 @@ def pls(
     References
     ----------
     Section III-A2 of Silva and others (2016), Blind source separation for unimodal and multimodal
-    brain networks. "svd" is computed by scikit-learn's `PLSSVD`, and the others agree with its
-    `PLSCanonical` and `PLSRegression`.
+    brain networks. The three forms agree with scikit-learn's `PLSSVD`, `PLSCanonical` and
+    `PLSRegression`.
 
     Examples
     --------
@@ -283,18 +283,25 @@ def _pair(function: str, x: Any, y: Any) -> Mapping[Any, Data]:
     return named_sets(x)
 
 
-def _whitened(sets: Sets, n_components: int | None) -> tuple[list[Whitening], Array, int]:
+def _whitened(sets: Sets, n_components: int | None) -> tuple[list[Whitening], list[int], int]:
     """The whitenings, the sets' ranks, and the number of groups to show."""
     whitenings, n = sets.whitenings(), sets.samples[0].n
-    widths = np.array([len(whitening.matrix) for whitening in whitenings])
-    if (widest := np.sort(widths)[-2:].sum()) >= n:
+    widths = [len(whitening.matrix) for whitening in whitenings]
+    if (widest := sum(sorted(widths)[-2:])) >= n:
         raise ValueError(
             f"Two data sets have {widest} dimensions between them but only {n} rows, so some "
             "correlation is 1 whatever the data. Reduce them with pca_components, or use pls."
         )
-    most = int(widths.min())
+    most = min(widths)
     k = most if n_components is None else check_integer("n_components", n_components, 1, most)
     return whitenings, widths, k
+
+
+def _padded(strengths: Array, widths: list[int]) -> Array:
+    """With 0 for the sources of a wider set, which have no counterpart in the narrowest."""
+    padded = np.zeros(max(widths))
+    padded[: len(strengths)] = strengths
+    return padded
 
 
 def _cross(sets: Sets, whitenings: list[Whitening], i: int, j: int) -> Array:
@@ -304,17 +311,14 @@ def _cross(sets: Sets, whitenings: list[Whitening], i: int, j: int) -> Array:
 
     def sums(rows: slice) -> Array:
         u, v = x.values[rows], y.values[rows]
-        return (a.matrix @ u.T) @ (v @ b.matrix.T) if whiten_first else u.T @ v
+        return (a.matrix @ u.T) @ (v @ b.matrix.T) if whiten_first else u.T.dot(v)
 
     cross = sum_in_parallel(sums, chunks(x.n, x.p + y.p, 2**20)) / (x.n - 1)
-    return cross if whiten_first else a.matrix @ cross @ b.matrix.T
+    return cross if whiten_first else a.matrix.dot(cross).dot(b.matrix.T)
 
 
-def _joint(sets: Sets, whitenings: list[Whitening], widths: Array) -> Array:
-    total, spans = (
-        widths.sum(),
-        [slice(end - w, end) for w, end in zip(widths, widths.cumsum(), strict=True)],
-    )
+def _joint(sets: Sets, whitenings: list[Whitening], widths: list[int]) -> Array:
+    total, spans = sum(widths), [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]
     require_memory(
         8 * total**2, f"The correlations of {total:,} channels", "Pass a smaller pca_components."
     )

@@ -22,6 +22,7 @@ from tsbss._results.solution import Solution
 from tsbss._theory.second_order import SecondOrder
 
 Method = Literal["symmetric", "deflation", "uwedge", "ffdiag", "acdc", "pham"]
+_METHODS = get_args(Method)
 _PILOT_TOL = 1e-3
 
 
@@ -132,7 +133,7 @@ def sobi(
     >>> tsbss.sobi(sample.x).md_index(sample.mixing) < 0.1
     True
     """
-    check_choice("method", method, get_args(Method))
+    check_choice("method", method, _METHODS)
     check_choice("whitening", whitening, ("covariance", "lagged"))
     lags = x.lags(lags)
     white = x.whiten(lags)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsbss._numerics.arrays import Array, chunks
-from tsbss._numerics.jacobi import eigenpairs, strengths_of, sweep_until_still
+from tsbss._numerics.jacobi import eigenpairs, pooled, strengths_of, sweep_until_still
 from tsbss._numerics.small import congruent
 
 _DEFLATION_STARTS = 5
@@ -42,8 +42,7 @@ def eigenbasis(matrix: Array) -> Rotation:
 
 def equivariant_start(matrices: Array) -> Array:
     """Eigenvectors of a weighted mean of the stack, which rotate along with the stack."""
-    flat = matrices.reshape(len(matrices), -1)
-    return eigen(np.vecdot(flat, flat).dot(flat).reshape(matrices.shape[1:]))[1][::-1]
+    return eigen(pooled(np.ascontiguousarray(matrices)))[1][::-1]
 
 
 def symmetric(
@@ -81,7 +80,7 @@ def _sweeps(
     depth, p, _ = matrices.shape
     stack = np.empty((p, p, depth))
     for some in chunks(depth, p * p):
-        stack[:, :, some] = congruent(rotation, matrices[some]).transpose(1, 2, 0)
+        stack.T[some] = congruent(rotation, matrices[some])
     pace, angles = np.array([1.0, np.inf]), np.zeros((p, p))
     n_iter, converged = 0, False
     while not converged and n_iter < max_iter:

@@ -103,7 +103,7 @@ def product_covariances(rows: Array, edges: Indices, lag: int) -> Array:
 
 
 def cumulants(rows: Array, edges: Indices, lag: int) -> Array:
-    """The means of u_a u_b v_i v_j, less δ_ab δ_ij + S_ai S_bj + S_aj S_bi.
+    """The means of u_a u_b v_i v_j, less δ_ab δ_ij + S_ia S_jb + S_ja S_ib.
 
     S is the mean of u v'. These estimate the cumulants wherever S is symmetric: at lag 0, and for
     any mixture of uncorrelated sources.

@@ -12,7 +12,7 @@ from tsbss._numerics.compiled import compiled, inlined
 def at_times(rows: Array, times: Indices, shift: int) -> Array:
     """A C-ordered copy of the series at some increasing times, each moved by `shift`."""
     n, first = len(times), times[0] + shift
-    taken = np.empty((len(rows), n))
+    taken = np.empty((len(rows), n), rows.dtype)
     for i in range(len(rows)):
         source, target = rows[i, first:], taken[i]
         if times[-1] - times[0] == n - 1:
@@ -56,7 +56,7 @@ def make_cumulants(fourth: Array, second: Array, n: int, band: int) -> None:
             column = 0
             for i in range(p):
                 for j in range(i, min(i + band, p)):
-                    crossed = second[a, i] * second[b, j] + second[a, j] * second[b, i]
+                    crossed = second[i, a] * second[j, b] + second[j, a] * second[i, b]
                     gaussian = (a == b and i == j) + crossed / n**2 * _factor(a, b) * _factor(i, j)
                     fourth[row, column] = fourth[row, column] / n - gaussian
                     column += 1

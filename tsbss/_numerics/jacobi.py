@@ -107,6 +107,20 @@ def strengths_of(stack: Array) -> Array:
 
 
 @compiled
+def pooled(matrices: Array) -> Array:
+    """The sum of K x p x p matrices, each weighted by its squared norm."""
+    total = np.zeros(matrices.shape[1:], matrices.dtype)
+    flat = total.reshape(-1)
+    for k in range(len(matrices)):
+        entries, weight = matrices[k].reshape(-1), 0.0
+        for n in range(len(flat)):
+            weight += (entries[n] * np.conj(entries[n])).real
+        for n in range(len(flat)):
+            flat[n] += weight * entries[n]
+    return total
+
+
+@compiled
 def eigenpairs(matrix: Array) -> tuple[Array, Array]:
     """The eigenvalues in increasing order, and the eigenvectors as rows."""
     p = len(matrix)

@@ -166,7 +166,7 @@ def as_matrix(name: str, values: ArrayLike) -> Array:
     matrix = np.asarray(values)
     if matrix.dtype.kind not in "fiubc":
         raise TypeError(f"{name} must be a matrix of numbers; got {type(values).__name__}.")
-    if matrix.ndim != 2 or not matrix.size or not np.isfinite(matrix).all():
+    if matrix.ndim != 2 or np.count_nonzero(np.isfinite(matrix)) < max(matrix.size, 1):
         raise ValueError(
             f"{name} must be a 2-D matrix of finite numbers; got shape {matrix.shape}."
         )
@@ -191,7 +191,8 @@ def _gain(unmixing: ArrayLike, mixing: ArrayLike, *, square: bool) -> Array:
             f"unmixing must have a column for each row of mixing, and {rows} of its two or more "
             f"columns; got shapes {w.shape} and {a.shape}."
         )
-    gain = w @ a
-    if not gain.any(axis=1).all() or (square and not gain.any(axis=0).all()):
+    gain = w.dot(a)
+    has_zeros = np.count_nonzero(gain) < gain.size
+    if has_zeros and not (gain.any(axis=1).all() and (gain.any(axis=0).all() or not square)):
         raise ValueError("unmixing @ mixing has a row or column of zeros; both need full rank.")
     return gain

@@ -60,10 +60,15 @@ def _divide(sums: Array, counts: Indices) -> None:
             matrices[k, i] /= count
 
 
+@compiled
+def _average(sums: Array, edges: Indices, lags: Indices) -> None:
+    _divide(sums, _count_pairs(edges, lags, 1))
+
+
 def autocovariances(x: Array, edges: Indices, lags: Indices, basis: Array | None = None) -> Array:
     """The symmetrised autocovariance matrices, K x p x p, of `x` or of `x @ basis.T`."""
     sums = pair_sums(x, edges, lags) if basis is None else _pair_sums_in(basis, x, edges, lags)
-    _divide(sums, divisors(edges, lags))
+    _average(sums, edges, np.ascontiguousarray(lags))
     return sums
 
 
@@ -96,27 +101,53 @@ def block_autocovariances(x: Array, edges: Indices, cuts: Indices, lags: Indices
     """
     rows, (n, p) = by_channel(x), x.shape
     joints = cuts if len(edges) == 2 else np.union1d(edges, cuts)
-    means = np.empty((len(cuts) - 1, len(lags), p, p))
+    per_block = n // (len(cuts) - 1) * len(lags) * p * (p + 16)
+    pieces = chunks(len(cuts) - 1, per_block, _PRODUCTS_PER_PIECE)
 
     def fill(some: slice) -> None:
-        means[some] = block_sums(rows, joints, lags, cuts[some.start : some.stop + 1])
+        sums[some] = block_sums(rows, joints, lags, cuts[some.start : some.stop + 1])
 
-    per_block = n // len(means) * len(lags) * p * (p + 16)
-    in_parallel(fill, chunks(len(means), per_block, _PRODUCTS_PER_PIECE))
-    _divide(means, count_block_pairs(edges, cuts, lags))
-    return means
+    if len(pieces) == 1:
+        sums = block_sums(rows, joints, lags, cuts)
+    else:
+        sums = np.empty((len(cuts) - 1, len(lags), p, p))
+        in_parallel(fill, pieces)
+    _average_blocks(sums, edges, cuts, lags)
+    return sums
 
 
 @compiled
-def block_means(rows: Array, cuts: Indices) -> Array:
-    """Of a p x T series between consecutive `cuts`: blocks x p."""
-    means = np.empty((len(cuts) - 1, len(rows)))
-    for block in range(len(means)):
-        for i in range(len(rows)):
-            values, total = rows[i, cuts[block] : cuts[block + 1]], 0.0
+def _average_blocks(sums: Array, edges: Indices, cuts: Indices, lags: Indices) -> None:
+    _divide(sums, count_block_pairs(edges, cuts, lags))
+
+
+@compiled
+def pooled_covariance(moments: Array, cuts: Indices) -> Array:
+    """The whole series' covariance, 1 x p x p, from `block_autocovariances` that start at lag 0."""
+    p = moments.shape[2]
+    total = np.zeros((1, p, p))
+    for block in range(len(moments)):
+        share = (cuts[block + 1] - cuts[block]) / (cuts[-1] - 1)
+        for i in range(p):
+            for j in range(p):
+                total[0, i, j] += share * moments[block, 0, i, j]
+    return total
+
+
+@compiled
+def centre_moments(moments: Array, rows: Array, cuts: Indices, basis: Array) -> Array:
+    """Turn blocks' mean products of `basis @ rows` into covariances in place; return the means."""
+    means = np.zeros(moments.shape[:2])
+    for block, mean in enumerate(means):
+        for j in range(len(rows)):
+            values, total = rows[j, cuts[block] : cuts[block + 1]], 0.0
             for t in range(len(values)):
                 total += values[t]
-            means[block, i] = total / len(values)
+            for i in range(len(mean)):
+                mean[i] += basis[i, j] * total / len(values)
+        for i in range(len(mean)):
+            for j in range(len(mean)):
+                moments[block, i, j] -= mean[i] * mean[j]
     return means
 
 

@@ -14,19 +14,11 @@ from tsbss._numerics.diagonalization import complement_of
 def pls_filters(cross: Array, loadings: list[Array], k: int, method: str) -> list[Array]:
     """Of each set, by the method "svd", "mode_a" or "regression"."""
     # Rotating a set's channels changes no score, and this leaves no more of them than its rank.
-    left, right = (triangular_factor(matrix) for matrix in loadings)
+    left, right = (m if len(m) == m.shape[1] else triangular_factor(m) for m in loadings)
     if method == "svd":
-        return _singular(cross, left, right, k)
+        found = np.linalg.svd(left.dot(cross).dot(right.T), full_matrices=False)
+        return [found.U.T[:k].dot(left), found.Vh[:k].dot(right)]
     return _deflated(cross, [left, right], k, n_deflated=2 if method == "mode_a" else 1)
-
-
-def _singular(cross: Array, left: Array, right: Array, k: int) -> list[Array]:
-    """By scikit-learn, which is handed a few rows that have the data's cross-covariance."""
-    from sklearn.cross_decomposition import PLSSVD
-
-    x, y = np.vstack([left.T, -left.T]), np.vstack([cross @ right.T, -cross @ right.T])
-    model = PLSSVD(k, scale=False).fit(x, y)
-    return [model.x_weights_.T @ left, model.y_weights_.T @ right]
 
 
 def _deflated(cross: Array, loadings: list[Array], k: int, n_deflated: int) -> list[Array]:

@@ -45,9 +45,9 @@ def _aligned_zeros(n_rows: int) -> Array:
 
 
 @inlined
-def _add(target: Array, values: Array) -> None:
-    for t in range(len(values)):
-        target[t] += values[t]
+def _copy(source: Array, target: Array, length: int) -> None:
+    for t in range(length):
+        target[t] = source[t]
 
 
 @inlined
@@ -55,19 +55,20 @@ def _neighbours(
     row: Array, lag: int, start: int, stop: int, edges: Indices, segment: int, out: Array
 ) -> None:
     """out[t - start] = row[t + lag] + row[t - lag], each where it lies in the segment of t."""
-    if edges[segment] <= start - lag and stop + lag <= edges[segment + 1]:
-        ahead, behind = row[start + lag : stop + lag], row[start - lag : stop - lag]
-        for t in range(stop - start):
-            out[t] = ahead[t] + behind[t]
-        return
-    for t in range(stop - start):
-        out[t] = 0.0
     while edges[segment] < stop:
-        first, last = edges[segment], edges[segment + 1]
-        low, high = max(first, start), min(last, stop)
-        _add(out[low - start :], row[low + lag : min(high + lag, last)])
-        low = max(low, first + lag)
-        _add(out[low - start :], row[low - lag : max(high - lag, 0)])
+        low, high = max(edges[segment], start), min(edges[segment + 1], stop)
+        has_past = min(max(edges[segment] + lag, low), high)
+        lacks_future = min(max(edges[segment + 1] - lag, low), high)
+        first, last = min(has_past, lacks_future), max(has_past, lacks_future)
+        _copy(row[low + lag :], out[low - start :], first - low)
+        ahead, behind, middle = row[first + lag :], row[first - lag :], out[first - start :]
+        if has_past <= lacks_future:
+            for t in range(last - first):
+                middle[t] = ahead[t] + behind[t]
+        else:
+            for t in range(last - first):
+                middle[t] = 0.0
+        _copy(row[last - lag :], out[last - start :], high - last)
         segment += 1
 
 
@@ -108,7 +109,6 @@ def _add_tile(left: Array, i: int, right: Array, length: int, out: Array, j: int
         out[j + n // 3, i + n % 3] += tile[n]
 
 
-@compiled
 def block_sums(
     rows: Array, edges: Indices, lags: Indices, cuts: Indices, weights: Array | None = None
 ) -> Array:
@@ -117,6 +117,13 @@ def block_sums(
     The result is blocks x lags x p x p. Over all t the sum is symmetric in i and j, so only
     i <= j is computed, and mirrored. With `weights` the sums are of x_t,i x_t,j w_(t+k).
     """
+    return _block_sums(rows, edges, lags, cuts, weights)  # a default would be compiled apart
+
+
+@compiled
+def _block_sums(
+    rows: Array, edges: Indices, lags: Indices, cuts: Indices, weights: Array | None
+) -> Array:
     p, n_lags = len(rows), len(lags)
     sums = np.empty((len(cuts) - 1, n_lags, p, p))
     present, shifted = _aligned_zeros(p + 3), _aligned_zeros(4)
@@ -128,9 +135,7 @@ def block_sums(
             while edges[segment + 1] <= start:
                 segment += 1
             for i in range(p):
-                source, target = rows[i, start:stop], present[i]
-                for t in range(stop - start):
-                    target[t] = source[t]
+                _copy(rows[i, start:], present[i], stop - start)
             for first in range(0, p * n_lags, 4):
                 last = min(first + 4, p * n_lags) - 1
                 for n in range(first, last + 1):

@@ -26,12 +26,16 @@ def garch_path(shocks: Array, omega: float, alpha: Array, gamma: Array, beta: Ar
 @compiled
 def arma_path(shocks: Array, ar_polynomial: Array, ma_polynomial: Array) -> Array:
     """ma(B) / ar(B) of the shocks, from rest; ar starts with 1."""
-    z = np.empty(len(shocks))
+    z = np.zeros(len(shocks))
+    for j, coefficient in enumerate(ma_polynomial):
+        later = z[j:]
+        for t in range(len(later)):
+            later[t] += coefficient * shocks[t]
+    # Each step waits for the one before, whose value is therefore kept at hand.
+    first, previous = ar_polynomial[1] if len(ar_polynomial) > 1 else 0.0, 0.0
     for t in range(len(z)):
-        total = 0.0
-        for j in range(min(len(ma_polynomial), t + 1)):
-            total += ma_polynomial[j] * shocks[t - j]
-        for i in range(min(len(ar_polynomial), t + 1) - 1, 0, -1):
+        total = z[t]
+        for i in range(2, min(len(ar_polynomial), t + 1)):
             total -= ar_polynomial[i] * z[t - i]
-        z[t] = total
+        z[t] = previous = total - first * previous
     return z

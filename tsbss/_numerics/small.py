@@ -12,9 +12,11 @@ FEW = 8
 
 
 def congruent(matrix: Array, stack: Array) -> Array:
-    """`matrix @ stack @ matrix.T` for a stack of symmetric matrices."""
-    if matrix.shape[1] > FEW or matrix.dtype.kind != "f" or not len(stack):
-        return matrix @ stack @ matrix.T
+    """W M W* for each M of a stack of symmetric or Hermitian matrices."""
+    if not len(stack):
+        return np.empty((0, len(matrix), len(matrix)), stack.dtype)
+    if matrix.shape[1] > FEW or matrix.dtype.kind != "f":
+        return matrix @ stack @ matrix.conj().T
     return _congruent(np.ascontiguousarray(matrix), np.ascontiguousarray(stack))
 
 

@@ -174,38 +174,54 @@ def assemble(
     n_components: int | None = None,
 ) -> Fit:
     """Order and sign the components, warn, and make the fit. The sources overwrite the sample."""
-    whitening, rotation, pca_components = (
-        solution.whitening,
-        solution.rotation,
-        sample.pca_components,
-    )
-    filters, strengths = solution.ordered()
-    unmixing, mixing = signed_matrices(filters, whitening)
-    sources = sample.project_in_place(unmixing)
-    if n_components is not None and n_components > len(filters):
+    whitening, rotation = solution.whitening, solution.rotation
+    full = separated(sample, whitening, *solution.ordered())
+    if n_components is not None and n_components > len(full.unmixing):
         raise ValueError(
-            f"n_components must be at most {len(filters)}, the number of sources that are "
+            f"n_components must be at most {len(full.unmixing)}, the number of sources that are "
             f"separated; got {n_components}."
         )
-    if len(whitening.matrix) < (pca_components or sample.p):
+    if len(whitening.matrix) < (sample.pca_components or layout.n_channels):
         warn(rank_message(whitening, layout), RankWarning)
     if not rotation.converged:
         warn_unconverged(method.title, rotation.n_iter)
-    kind = MomentFit if type(sources) is not Sample else ComplexFit if sample.is_complex else Fit
+    shown = n_components or len(full.unmixing)
+    return make_fit(method, options, sample, layout, solution, full, missing, shown)
+
+
+def separated(sample: Sample, whitening: Whitening, filters: Array, strengths: Array) -> Components:
+    """From unit filters in their final order. The sources overwrite the sample."""
+    unmixing, mixing = signed_matrices(filters, whitening)
+    sources = sample.project_in_place(unmixing)
+    return Components(unmixing, mixing, strengths, sources, sample.mean, whitening.scales)
+
+
+def make_fit(
+    method: Method,
+    options: dict[str, Any],
+    sample: Sample,
+    layout: Layout,
+    solution: Solution,
+    components: Components,
+    missing: Missing,
+    n_shown: int,
+) -> Fit:
+    in_memory = type(components.sources) is Sample
+    kind = (ComplexFit if sample.is_complex else Fit) if in_memory else MomentFit
     tie_test = solution.theory.tie_pvalues if solution.theory else solution.tie_test
     return kind(
-        converged=rotation.converged,
-        n_iter=rotation.n_iter,
+        converged=solution.rotation.converged,
+        n_iter=solution.rotation.n_iter,
         _method=method,
         _options=options,
         _chosen=dict(solution.chosen),
-        _components=Components(unmixing, mixing, strengths, sources, sample.mean, whitening.scales),
-        _shown=np.arange(n_components or len(filters)),
+        _components=components,
+        _shown=np.arange(n_shown),
         _layout=layout,
         _missing=missing,
-        _reduced=pca_components is not None and pca_components < sample.p,
+        _reduced=sample.pca_components is not None and sample.pca_components < sample.p,
         _theory=solution.theory,
-        _tie_test=None if kind is MomentFit else tie_test,
+        _tie_test=tie_test if in_memory else None,
         _details=dict(solution.details),
     )
 

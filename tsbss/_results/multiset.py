@@ -1,7 +1,7 @@
 """The result of a method of several data sets, or of subspaces, and how it is put together."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -9,9 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tsbss._core.errors import (
-    ConvergenceWarning,
     RankWarning,
-    muting,
     require_memory,
     warn,
     warn_unconverged,
@@ -22,14 +20,15 @@ from tsbss._core.sets import Sets
 from tsbss._core.summary import Summary, Table, format_list
 from tsbss._numerics.arrays import Array, Indices, read_only
 from tsbss._numerics.assignment import correlations
-from tsbss._numerics.diagonalization import Rotation
+from tsbss._numerics.diagonalization import Rotation, eigen
 from tsbss._numerics.joint_metrics import Matrices, Structure, joint_isi
+from tsbss._numerics.oblique import unit_rows
 from tsbss._numerics.whitening import Whitening
 from tsbss._results import report
-from tsbss._results.estimator import assemble, rank_message
+from tsbss._results.estimator import make_fit, rank_message, separated
 from tsbss._results.fit import Fit
 from tsbss._results.registry import Method
-from tsbss._results.separation import unchangeable
+from tsbss._results.separation import Components, unchangeable
 from tsbss._results.solution import Solution
 
 if TYPE_CHECKING:
@@ -274,36 +273,34 @@ def assemble_sets(
     """
     assignment = assignment or [np.arange(len(rows)) for rows in filters]
     given = np.array([np.bincount(members, minlength=len(strengths)) for members in assignment]).T
-    order = np.lexsort((-strengths, -np.count_nonzero(given, axis=1)))
+    order = np.lexsort((-strengths, -np.add.reduce(given > 0, axis=1)))
     if n_components is not None:
         check_integer("n_components", n_components, 1, len(order))
-    sizes, fits, flips = given[order], [], []
+    by_correlation = sets.paired and signs == "correlation"
+    sizes, places, fits, flips = given.take(order, 0).tolist(), order.argsort(), [], []
     for m, (name, whitening) in enumerate(zip(sets.names, whitenings, strict=True)):
-        if len(whitening.matrix) < (sets.samples[m].pca_components or sets.samples[m].p):
-            warn(f"In data set {name!r}: {rank_message(whitening, sets.layouts[m])}", RankWarning)
-        place = order.argsort()[assignment[m]]
-        rotation = Rotation(filters[m], -place.astype(float), converged, n_iter)
-        own = {"data_set": str(name)} if len(filters) > 1 else {}
-        solution = Solution(whitening, rotation, details=own)
-        with muting(RankWarning, ConvergenceWarning):  # said here, once and by name
-            fit = assemble(
-                method, options, sets.samples[m], sets.layouts[m], solution, sets.missing
-            )
-        fits.append(fit)
-        flips.append(np.sign(np.vecdot(fit.unmixing @ whitening.inverse, solution.ordered()[0])))
+        sample, layout = sets.samples[m], sets.layouts[m]
+        if len(whitening.matrix) < (sample.pca_components or sample.p):
+            warn(f"In data set {name!r}: {rank_message(whitening, layout)}", RankWarning)
+        sequence = places[assignment[m]].argsort(kind="stable")
+        rows, own = filters[m].take(sequence, 0), strengths[assignment[m][sequence]]
+        named = {"data_set": str(name)} if len(filters) > 1 else {}
+        solution = Solution(whitening, Rotation(rows, own, converged, n_iter), details=named)
+        full = separated(sample, whitening, unit_rows(rows), own.astype(float))
+        shown = sum([size[m] for size in sizes[:n_components]])
+        fits.append(make_fit(method, options, sample, layout, solution, full, sets.missing, shown))
+        if not by_correlation:
+            flips.append(np.vecdot(full.unmixing.dot(whitening.inverse), rows).tolist())
     if not converged:
         warn_unconverged(method.title, n_iter)
-    aligned = _aligned(fits, sizes, None if sets.paired and signs == "correlation" else flips)
-    for m, fit in enumerate(fits):
-        fits[m] = _signed(fit, aligned[m], np.repeat(strengths[order], sizes[:, m]))
-        fits[m] = replace(fits[m], _shown=np.arange(sizes[:n_components, m].sum()))
+    _align([fit._components for fit in fits], sizes, None if by_correlation else flips)
     kept = order[:n_components]
     return kind(
         converged=converged,
         n_iter=n_iter,
         names=sets.names,
         _fits=tuple(fits),
-        _sizes=given[kept],
+        _sizes=given.take(kept, 0),
         _given_sizes=given,
         _strengths=strengths[kept],
         _paired=sets.paired,
@@ -314,32 +311,27 @@ def assemble_sets(
     )
 
 
-def _aligned(fits: list[Fit], sizes: Indices, flips: list[Array] | None) -> list[Array]:
-    """Signs under which the j-th sources of a subspace agree with that of its first set.
+def _align(sets: list[Components], sizes: list[list[int]], flips: list[list[float]] | None) -> None:
+    """Change signs in place, so that the j-th sources of a subspace agree with its first set's.
 
     They agree by undoing the `flips` that each set's own sign rule made, or else by the leading
     eigenvector of their correlations.
     """
-    signs = [np.ones(len(fit.labels)) for fit in fits]
-    for own, starts in zip(sizes, sizes.cumsum(axis=0) - sizes, strict=True):
-        for j in range(own.max()):
-            members = [(m, starts[m] + j) for m in np.flatnonzero(own > j)]
+    starts = [0] * len(sets)
+    for own in sizes:
+        for j in range(max(own)):
+            members = [(m, starts[m] + j) for m, size in enumerate(own) if size > j]
             if flips is None:
-                rows = np.array([fits[m]._components.sources.values[:, i] for m, i in members])
-                leanings = np.linalg.eigh(rows @ rows.T).eigenvectors[:, -1]
+                rows = np.array([sets[m].sources.values[:, i] for m, i in members])
+                leanings = eigen(rows.dot(rows.T))[1][-1].tolist()
             else:
-                leanings = np.array([flips[m][i] for m, i in members])
-            for (m, i), leaning in zip(members, leanings * leanings[0], strict=True):
-                signs[m][i] = -1 if leaning < 0 else 1
-    return signs
-
-
-def _signed(fit: Fit, signs: Array, strengths: Array) -> Fit:
-    full = fit._components
-    np.multiply(full.sources.values, signs, out=full.sources.values)
-    unmixing, mixing = full.unmixing * signs[:, None], full.mixing * signs
-    signed = full._replace(unmixing=unmixing, mixing=mixing, strengths=strengths)
-    return replace(fit, _components=signed)
+                leanings = [flips[m][i] for m, i in members]
+            for (m, i), leaning in zip(members, leanings, strict=True):
+                if leaning * leanings[0] < 0:
+                    full = sets[m]
+                    for part in full.unmixing[i], full.mixing[:, i], full.sources.values[:, i]:
+                        np.negative(part, out=part)
+        starts = [start + size for start, size in zip(starts, own, strict=True)]
 
 
 def _span(end: int, size: int) -> str:

@@ -47,7 +47,7 @@ class Separation(Saveable):
     @property
     def unmixing(self) -> Array:
         """W, k x p: a row is the filter that extracts one source."""
-        return read_only(self._components.unmixing[self._shown])
+        return read_only(self._components.unmixing.take(self._shown, 0))
 
     @property
     def mixing(self) -> Array:
@@ -171,7 +171,7 @@ class Separation(Saveable):
     @property
     def _shown_sources(self) -> Sample:
         sources, k = self._components.sources, len(self._shown)
-        in_order = np.array_equal(self._shown, np.arange(k))
+        in_order = self._shown.tolist() == list(range(k))
         values = sources.values[:, :k] if in_order else sources.values.T[self._shown].T
         return Sample(values, sources.edges, sources.mean[:k])
 

@@ -51,12 +51,17 @@ def mixture(
     n, k = check_integer("n", n), check_integer("The number of sources", len(sources))
     rng = np.random.default_rng(rng)
     rows = np.empty((k, n))
-    for row, process in zip(rows, sources, strict=True):
-        row[:] = process._draw(n, rng)
-    matrix = rng.standard_normal((k, k)) if mixing is None else np.array(mixing, dtype=float)
+    for j, process in enumerate(sources):
+        rows[j] = process._draw(n, rng)
+    matrix = rng.standard_normal((k, k)) if mixing is None else _checked(mixing, k)
+    return Mixture(rows.T.dot(matrix.T), rows.T, matrix)
+
+
+def _checked(mixing: ArrayLike, k: int) -> Array:
+    matrix = np.array(mixing, dtype=float)
     if matrix.ndim != 2 or matrix.shape[1] != k or not np.isfinite(matrix).all():
         raise ValueError(
             f"mixing must be a finite matrix with a column for each of the {k} sources; "
             f"got shape {matrix.shape}."
         )
-    return Mixture(rows.T @ matrix.T, rows.T, matrix)
+    return matrix

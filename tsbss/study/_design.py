@@ -59,7 +59,8 @@ class Design:
         return step.function(n, rng=rng) if step.takes_rng else step.function(n, rng)
 
     def fit(self, method: str, truth: Any, where: tuple[str, int, int]) -> Any:
-        x = copy.deepcopy(getattr(truth, "x", truth))  # a method may overwrite its input
+        x = getattr(truth, "x", truth)  # copied, since a method may overwrite its input
+        x = x.copy("K") if type(x) is np.ndarray and x.dtype.kind != "O" else copy.deepcopy(x)
         return self._call(self.methods[method], where, x)
 
     def outcomes(self, number: int) -> list[Outcome]:
