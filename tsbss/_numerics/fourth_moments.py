@@ -7,7 +7,7 @@ with a row for each product u_a u_b and a column for each product v_i v_j.
 """
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 
@@ -79,26 +79,25 @@ def _product_sums(
     rows: Array, times: Indices, lag: int, columns: Indices | None = None
 ) -> tuple[Array, Array]:
     """The sums of u_a u_b v_i v_j, for all the products v_i v_j or for some; and those of u v'."""
-    pieces = _paired_chunks(rows, times, lag, packed_size(len(rows)))
-    for number, (u, v) in enumerate(pieces):
+    p, m = len(rows), packed_size(len(rows))
+    fourth, second = np.zeros((m, m if columns is None else len(columns))), np.zeros((p, p))
+    for u, v in _paired_chunks(rows, times, lag, m):
         left = packed_products(u)
         right = packed_products(v) if lag else left
-        both = left.dot((right if columns is None else right[columns]).T), u.dot(v.T)
-        if not number:
-            fourth, second = both
-        else:
-            fourth += both[0]
-            second += both[1]
+        fourth += left.dot((right if columns is None else right[columns]).T)
+        second += u.dot(v.T)
     return fourth, second
+
+
+def _second_moments(rows: Array, times: Indices) -> Array:
+    sums = (u.dot(u.T) for u, _ in _paired_chunks(rows, times, 0, len(rows)))
+    return reduce(np.add, sums) / len(times)
 
 
 def product_covariances(rows: Array, edges: Indices, lag: int) -> Array:
     """The covariances of u_a u_b with v_i v_j."""
     times = paired_times(edges, lag)
-    left, right = (
-        pack(sum(u.dot(u.T) for u, _ in _paired_chunks(rows, side, 0, len(rows)))) / len(times)
-        for side in (times, times + lag)
-    )
+    left, right = (pack(_second_moments(rows, side)) for side in (times, times + lag))
     return _product_sums(rows, times, lag)[0] / len(times) - left[:, None] * right
 
 
