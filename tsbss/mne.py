@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from tsbss._core.containers import data_channels, find_channels
+from tsbss._core.containers.mne_recordings import data_channels, find_channels
 from tsbss._numerics.arrays import Array
 from tsbss._results.separation import Separation
 

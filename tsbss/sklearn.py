@@ -11,7 +11,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tsbss._core.containers import as_pandas, kind_of
+from tsbss._core.containers import as_pandas
+from tsbss._core.containers.kinds import kind_of
 from tsbss._core.options import check_choice, is_integer
 from tsbss._methods import registered
 from tsbss._numerics.arrays import Array

@@ -22,7 +22,7 @@ def subject_edges(x: Sample) -> Indices:
     """The boundaries of the subjects in a list, from 0 to T; a single series is one subject."""
     if len(x.edges) == 2 or x.layout is None:
         return x.edges
-    return np.unique(without_gaps(np.cumsum([0, *(part.n_rows for part in x.layout.parts)]), x))
+    return np.unique(without_gaps(x.layout.part_edges, x))
 
 
 def block_edges(

@@ -23,7 +23,7 @@ def read_epochs(
             "epochs must be a list of two or more epochs, each time by channels; got one. Cut a "
             "recording into epochs with numpy.split."
         )
-    cuts = without_gaps(np.cumsum([0, *(part.n_rows for part in layout.parts)]), sample)
+    cuts = without_gaps(layout.part_edges, sample)
     check_lengths(np.diff(cuts))
     return sample.reduced_to(pca_components), layout, cuts
 

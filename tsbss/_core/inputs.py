@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tsbss._core.containers import data_channels, is_mne, kind_of, n_axes, unpacked
+from tsbss._core.containers import unpacked
+from tsbss._core.containers.kinds import is_mne, kind_of, n_axes
+from tsbss._core.containers.mne_recordings import data_channels
 from tsbss._core.errors import require_memory
 from tsbss._core.frames import as_dates, as_floats, check_numeric, matched
 from tsbss._core.layout import Layout, Part, describe_row
@@ -301,7 +303,7 @@ def segment_edges(layout: Layout, complete: Array | None = None) -> Indices:
     """Where one unbroken stretch of complete rows ends and the next begins."""
     if len(layout.parts) == 1 and complete is None and not layout.breaks:
         return np.array([0, layout.parts[0].n_rows])
-    breaks = np.cumsum([0, *(part.n_rows for part in layout.parts)])
+    breaks = layout.part_edges
     if layout.breaks:
         breaks = np.append(breaks, layout.breaks)
     if complete is not None:

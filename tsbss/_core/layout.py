@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tsbss._core.containers import Container, with_channels_of
-from tsbss._numerics.arrays import Array
+from tsbss._numerics.arrays import Array, Indices
 
 
 class Part(NamedTuple):
@@ -41,6 +41,11 @@ class Layout:
     def n_rows(self) -> int:
         """Complete or not."""
         return sum([part.n_rows for part in self.parts])
+
+    @property
+    def part_edges(self) -> Indices:
+        """The rows at which the parts begin, and their total."""
+        return np.cumsum([0, *(part.n_rows for part in self.parts)])
 
     @property
     def channels(self) -> list[Hashable]:

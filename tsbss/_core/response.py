@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tsbss._core.containers import Segment, kind_of, unpacked
+from tsbss._core.containers import unpacked
+from tsbss._core.containers.kinds import Segment, kind_of
 from tsbss._core.frames import as_dates, matched
 from tsbss._core.layout import Layout, Part
 from tsbss._numerics.arrays import Array

@@ -11,7 +11,7 @@ import pandas as pd
 
 from tsbss._core import cells
 from tsbss._core.cells import Shape
-from tsbss._core.containers import is_mne
+from tsbss._core.containers.kinds import is_mne
 from tsbss._core.errors import require_memory
 from tsbss._core.inputs import read_rows, read_sample
 from tsbss._core.layout import Layout

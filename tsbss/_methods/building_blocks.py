@@ -30,8 +30,8 @@ from tsbss._numerics.diagonalization import Rotation, deflation, flury_gautschi,
 from tsbss._numerics.small import congruent, strongest_first
 from tsbss._numerics.stacks import make_peaks_positive, scan, weighted_strengths, with_unit_traces
 from tsbss._numerics.threads import one_blas_thread
+from tsbss._results.assembly import rank_message
 from tsbss._results.building_blocks import JointDiagonalization, Whitened
-from tsbss._results.estimator import rank_message
 
 Method = Literal["jacobi", "deflation", "flury-gautschi", "uwedge", "ffdiag", "acdc", "pham"]
 

@@ -26,7 +26,8 @@ from tsbss._numerics.partial_least_squares import pls_filters
 from tsbss._numerics.threads import sum_in_parallel
 from tsbss._numerics.whitening import Whitening
 from tsbss._results.canonical import CanonicalFit, PLSFit
-from tsbss._results.multiset import MultiFit, assemble_sets
+from tsbss._results.multiset import MultiFit
+from tsbss._results.multiset_assembly import assemble_sets
 from tsbss._results.registry import REGISTRY, register
 
 _PLS_NAMES = {"svd": "SVD", "mode_a": "mode A", "regression": "regression"}

@@ -23,8 +23,8 @@ from tsbss._numerics import short_time
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.bin_separation import Bins, separate_bins
 from tsbss._numerics.short_time import OVERLAP
+from tsbss._results.assembly import rank_message
 from tsbss._results.convolutive import TITLE, ConvolutiveFit
-from tsbss._results.estimator import rank_message
 from tsbss._results.registry import register
 
 _SHORTEST_WINDOW, _LONGEST_AUTO_WINDOW = 16, 8192

@@ -14,9 +14,10 @@ from tsbss._methods.standardised import Robust
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.diagonalization import Rotation, eigenbasis, symmetric
 from tsbss._numerics.threads import own_threads
+from tsbss._results.assembly import assemble
 from tsbss._results.estimated import Estimated
-from tsbss._results.estimator import assemble, frozen
 from tsbss._results.image import ImageFit
+from tsbss._results.public import frozen
 from tsbss._results.registry import REGISTRY, register
 from tsbss._results.solution import Solution
 

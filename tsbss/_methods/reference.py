@@ -18,7 +18,7 @@ from tsbss._numerics.arrays import Array
 from tsbss._numerics.functions import ABSOLUTE, BELL, LOG_COSH, QUARTIC
 from tsbss._numerics.nearest_components import nearest_components
 from tsbss._numerics.threads import own_threads
-from tsbss._results.estimator import assemble
+from tsbss._results.assembly import assemble
 from tsbss._results.reference import ReferenceFit
 from tsbss._results.registry import REGISTRY, register
 from tsbss._results.solution import Solution

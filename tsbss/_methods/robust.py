@@ -25,7 +25,8 @@ from tsbss._methods.standardised import Robust, white_rows, whiten_past_outliers
 from tsbss._numerics.arrays import Array, Indices, read_only, triangular_factor
 from tsbss._numerics.diagonalization import symmetric
 from tsbss._numerics.signs import Standardised, spatial_signs, standardise
-from tsbss._results.estimator import estimator, rank_message
+from tsbss._results.assembly import rank_message
+from tsbss._results.estimator import estimator
 from tsbss._results.solution import Solution
 from tsbss._theory.changing_ties import SignTies
 

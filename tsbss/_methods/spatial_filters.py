@@ -14,7 +14,7 @@ from tsbss._numerics.diagonalization import Rotation, eigenbasis, symmetric
 from tsbss._numerics.oblique import filtered, pham
 from tsbss._numerics.threads import own_threads
 from tsbss._numerics.whitening import Whitening
-from tsbss._results.estimator import assemble
+from tsbss._results.assembly import assemble
 from tsbss._results.registry import REGISTRY, register
 from tsbss._results.solution import Solution
 from tsbss._results.spatial_filters import PowerFit

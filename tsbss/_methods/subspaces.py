@@ -29,7 +29,8 @@ from tsbss._numerics.kotz import Kotz, Partition
 from tsbss._numerics.subspace_search import likeliest_subspaces
 from tsbss._numerics.threads import own_threads
 from tsbss._numerics.whitening import Whitening
-from tsbss._results.multiset import MultiFit, assemble_sets
+from tsbss._results.multiset import MultiFit
+from tsbss._results.multiset_assembly import assemble_sets
 from tsbss._results.registry import Statistic, register
 
 Statistics: TypeAlias = Literal["second", "higher", "both"]

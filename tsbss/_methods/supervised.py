@@ -34,7 +34,7 @@ from tsbss._numerics.slices import (
     spread_of_means,
 )
 from tsbss._numerics.threads import own_threads
-from tsbss._results.estimator import rank_message
+from tsbss._results.assembly import rank_message
 from tsbss._results.registry import register
 from tsbss._results.separation import Components
 from tsbss._results.supervised import SupervisedFit

@@ -28,7 +28,7 @@ from tsbss._numerics.drift import (
     strongest_frequency,
 )
 from tsbss._numerics.sign_rule import signed_matrices
-from tsbss._results.estimator import rank_message
+from tsbss._results.assembly import rank_message
 from tsbss._results.registry import register
 from tsbss._results.time_varying import TimeVaryingFit
 

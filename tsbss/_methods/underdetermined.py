@@ -24,7 +24,7 @@ from tsbss._numerics import parafac
 from tsbss._numerics.arrays import Array
 from tsbss._numerics.sign_rule import orient
 from tsbss._numerics.threads import one_blas_thread
-from tsbss._results.estimator import rank_message
+from tsbss._results.assembly import rank_message
 from tsbss._results.mixing_only import VAGUE, MixingFit
 from tsbss._results.registry import register
 

@@ -3,12 +3,14 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
+
+_FEW_VALUES, _NOTHING = 2**15, nullcontext()
 
 _lock = threading.Lock()
 _holders: list[Any] = []
@@ -54,6 +56,11 @@ def own_threads() -> Iterator[int]:
             yield allowed
     finally:
         _budget.reset(token)
+
+
+def threads_for(n_values: int) -> AbstractContextManager[Any]:
+    """`own_threads`, unless the data are so few that no thread would be started."""
+    return own_threads() if n_values > _FEW_VALUES else _NOTHING
 
 
 def in_parallel(task: Callable[[Item], object], items: Iterable[Item]) -> None:

@@ -4,7 +4,6 @@ Their fits keep the noise as components that are not shown, so that a resample h
 """
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -17,9 +16,9 @@ from tsbss._core.options import Missing, check_integer, check_stopping
 from tsbss._core.sample import Sample
 from tsbss._core.summary import Summary, Table, format_list
 from tsbss._numerics.arrays import Array, read_only
-from tsbss._numerics.threads import own_threads
+from tsbss._numerics.threads import threads_for
 from tsbss._results import report
-from tsbss._results.estimator import SMALL, assemble
+from tsbss._results.assembly import assemble
 from tsbss._results.fit import Fit
 from tsbss._results.registry import REGISTRY, Function, Statistic, enter
 from tsbss._results.solution import Estimator, Solution
@@ -61,7 +60,7 @@ def read_noisy(x: Data, missing: Missing, options: dict[str, Any]) -> tuple[Samp
 def fit_noisy(name: str, x: Data, missing: Missing, options: dict[str, Any]) -> Fit:
     method = cast(Estimator, REGISTRY[name])
     sample, layout = read_noisy(x, missing, options)
-    with own_threads() if sample.values.size > SMALL else nullcontext():
+    with threads_for(sample.values.size):
         solution = method.solve(sample, **options)
         k = solution.chosen["n_components"]
         return assemble(method, options, sample, layout, solution, missing, k)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsbss._core.containers import written_into
+from tsbss._core.containers.mne_recordings import written_into
 from tsbss._core.inputs import Data
 from tsbss._core.layout import Layout
 from tsbss._core.options import Missing, Selection, check_positions

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tsbss._core.containers import written_into
+from tsbss._core.containers.mne_recordings import written_into
 from tsbss._core.inputs import Data, read_rows
 from tsbss._core.layout import Layout, component_labels
 from tsbss._core.options import Missing, Selection, check_positions

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tsbss._core.cells import Shape, format_shape, with_convergence
-from tsbss._core.containers import written_into
+from tsbss._core.containers.mne_recordings import written_into
 from tsbss._core.inputs import Data
 from tsbss._core.layout import Layout, component_labels
 from tsbss._core.options import Missing, check_choice, check_positions, is_integer

@@ -1,9 +1,6 @@
 """The decorator that turns a function of one mode into a public estimator for tensor series."""
 
-import functools
-import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, TypedDict
 
 from tsbss._core.cells import Shape
@@ -21,9 +18,10 @@ from tsbss._core.tensors import Mode, read_tensor, whiten_modes
 from tsbss._numerics.arrays import Array
 from tsbss._numerics.diagonalization import Rotation
 from tsbss._numerics.sign_rule import signed_matrices
-from tsbss._numerics.threads import own_threads
+from tsbss._numerics.threads import threads_for
 from tsbss._numerics.whitening import Whitening
-from tsbss._results.estimator import SMALL, frozen, rank_message
+from tsbss._results.assembly import rank_message
+from tsbss._results.public import made_public
 from tsbss._results.registry import REGISTRY, Method, Statistic, register
 from tsbss._results.solution import Solution
 from tsbss._results.tensor import TensorFit
@@ -88,27 +86,12 @@ def modewise(
     def decorate(
         solve: Callable[Concatenate[Mode, Options], ModeSolution],
     ) -> Callable[Concatenate[Data, Options], TensorFit]:
-        *own, _ = inspect.signature(solve).parameters.values()
-        own += [inspect.Parameter(n, own[-1].kind, default=d) for n, d in _DEFAULTS.items()]
-        defaults = {parameter.name: parameter.default for parameter in own[1:]}
-
-        @functools.wraps(solve)
-        def public(x: Data, /, **given: Any) -> TensorFit:
-            if unknown := given.keys() - defaults.keys():
-                raise TypeError(
-                    f"{solve.__name__}() takes the data, then by keyword {', '.join(defaults)}; "
-                    f"got {min(unknown)!r}."
-                )
-            options = defaults | {name: frozen(value) for name, value in given.items()}
+        def fit(x: Data, options: dict[str, Any]) -> TensorFit:
             return _fit(REGISTRY[solve.__name__], solve, x, options)
 
-        plain = [parameter.replace(annotation=parameter.empty) for parameter in own]
-        vars(public)["__signature__"] = inspect.Signature(plain, return_annotation=TensorFit)
-        public.__doc__ = inspect.cleandoc(solve.__doc__ or "")
-        for placeholder, text in _DOCS.items():
-            public.__doc__ = public.__doc__.replace(placeholder, text)
+        public = made_public(solve, fit, _DEFAULTS, _DOCS, TensorFit)
         enter = register(title, uses=uses, assumes=assumes, answer="tensor", equivariant=False)
-        return enter(public)  # type: ignore[return-value]
+        return enter(public)
 
     return decorate
 
@@ -123,7 +106,7 @@ def _fit(
     tensor, layout = read_tensor(x, missing)
     mean, limits = tensor.cells.mean, _per_mode("pca_components", pca_components, tensor.shape)
 
-    with own_threads() if tensor.cells.values.size > SMALL else nullcontext():
+    with threads_for(tensor.cells.values.size):
         white, whitenings = whiten_modes(tensor, limits, iterate)
         kept = _per_mode("n_components", n_components, white.shape)
         solutions = [solve(white.mode(m), **options) for m in range(len(whitenings))]

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from tsbss import simulate
-from tsbss._core.containers import Axis, PolarsFrame, XarrayObject
+from tsbss._core.containers.polars_frames import PolarsFrame
+from tsbss._core.containers.xarray_objects import Axis, XarrayObject
 from tsbss._core.layout import Layout, Part
 from tsbss._core.sample import Sample
 from tsbss._core.saving import NotSaved
