@@ -1,7 +1,7 @@
 """Every registered method and follow-up, at many shapes, through every interface.
 
 It writes one row for each to sweep.csv, with time, peak memory, accuracy and the ratio to the
-fastest peer, and prints the worst. A call that outlasts its patience is recorded as such.
+fastest peer, and prints a digest. A call that outlasts its patience is recorded as such.
 """
 
 import argparse
@@ -21,7 +21,7 @@ import harness
 import matplotlib
 import numpy as np
 import pandas as pd
-from harness import installed, r_seconds, seconds
+from harness import duration, installed, print_row, r_seconds, seconds
 from speed_ica import picard, scikit_learn
 from speed_second_order import python_peers
 
@@ -263,6 +263,27 @@ def sweep(arguments: argparse.Namespace, folder: Path) -> Iterator[dict[str, Any
                 yield {"method": method.Index, "shape": label} | row
 
 
+def report(table: pd.DataFrame) -> None:
+    """A row for each shape, and one for each fit that is not twice as fast as its peer."""
+    fits = table[table["step"] == "fit"].fillna({"remark": ""}).astype({"remark": str})
+    heads = ["Shape", "Fits", "Median time", f"Over {PATIENCE} s", "Refused", "Not converged"]
+    print_row([*heads, "With a peer", "Median ratio"], header=True)
+    for label, rows in fits.groupby("shape", sort=False):
+        shape, ratios = SHAPES[str(label)], rows["ratio"].dropna()
+        counts = [rows["remark"].str.startswith(word).sum() for word in ("over", "refused", "not")]
+        against = [len(ratios), f"{ratios.median():.1f}x"] if len(ratios) else ["", ""]
+        typical = rows["seconds"].fillna(np.inf)[~rows["remark"].str.startswith("refused")].median()
+        time = duration(typical) if typical < PATIENCE else f"over {PATIENCE} s"
+        print_row([f"{shape.n:,} x {shape.p}, {label}", len(rows), time, *counts, *against])
+    excess = (fits["error"] - fits["peer_error"]).max()
+    print(f"\nNo fit's MD exceeds its peer's by more than {excess:.3f}. These are under 2x:")
+    print_row(["Method", "Shape", "tsbss", "Fastest peer", "Ratio"], header=True)
+    for row in fits[fits["ratio"] < 2].sort_values("ratio").to_dict("records"):
+        shape, peer = SHAPES[row["shape"]], f"{row['peer']} {duration(row['peer_seconds'])}"
+        times = [duration(row["seconds"]), peer, f"{row['ratio']:.1f}x"]
+        print_row([f"`{row['method']}`", f"{shape.n:,} x {shape.p}", *times])
+
+
 def _out_of_patience(*_: object) -> None:
     raise TimeoutError
 
@@ -282,6 +303,4 @@ if __name__ == "__main__":
         writer = csv.DictWriter(file, COLUMNS, lineterminator="\n")
         writer.writeheader()
         writer.writerows(sweep(arguments, Path(name)))
-    table = pd.read_csv(arguments.out)
-    print(table.nsmallest(15, "ratio").dropna(subset="ratio").to_string(index=False))
-    print(table.nlargest(15, "seconds")[COLUMNS[:6]].to_string(index=False))
+    report(pd.read_csv(arguments.out))

@@ -10,7 +10,9 @@ from scipy.signal import lfilter
 import tsbss
 from tsbss._core.replicates import stream
 from tsbss._numerics import diagonalization, long_run, minors, moments, products, spectra
+from tsbss._numerics.recursions import arma_path
 from tsbss._numerics.threads import one_blas_thread
+from tsbss._numerics.whitening import right_inverse
 
 seeds = st.integers(0, 10**6)
 lengths = st.lists(st.integers(1, 1400), min_size=1, max_size=6)
@@ -103,3 +105,48 @@ def test_autoregressions_solve_yule_walker_and_give_the_right_spectrum():
 def test_streams_are_numpys_spawned_ones(entropy, key):
     expected = np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=key))
     assert stream(entropy, *key).random() == expected.random()
+
+
+@given(seeds, lengths, st.integers(1, 9), lag_sets, st.sampled_from([-1, 1]))
+def test_weighted_sums_stay_within_segments(seed, lengths, p, lags, direction):
+    x, edges, _ = segmented(seed, lengths, p)
+    weights, lags = np.random.default_rng(seed).random(len(x)), direction * lags
+    segment = np.repeat(np.arange(len(lengths)), lengths)
+    expected = np.zeros((len(lags), p, p))
+    for total, lag in zip(expected, lags, strict=True):
+        t = np.arange(max(-lag, 0), len(x) - max(lag, 0))
+        t = t[segment[t] == segment[t + lag]]
+        total += x[t].T * weights[t + lag] @ x[t]
+    cuts = np.unique([0, len(x) // 3, len(x)])
+    found = products.block_sums(moments.by_channel(x), edges, lags, cuts, weights)
+    assert_allclose(found.sum(axis=0), expected, atol=1e-9)
+
+
+@given(seeds, st.integers(1, 10), st.integers(0, 12), st.integers(-150, 150))
+def test_eigenpairs_are_lapacks(seed, p, decades, exponent):
+    rng = np.random.default_rng(seed)
+    axes = np.linalg.qr(rng.standard_normal((p, p))).Q
+    wanted = rng.choice([-1, 1], p) * 10.0 ** rng.integers(-decades, 1, p)  # with ties
+    matrix = axes * wanted @ axes.T
+    matrix, size = (matrix + matrix.T) / 2, 10.0**exponent
+    values, vectors = diagonalization.eigen(size * matrix)
+    assert_allclose(values / size, np.linalg.eigvalsh(matrix), rtol=0, atol=1e-14)
+    assert_allclose(vectors @ matrix @ vectors.T, np.diag(values / size), rtol=0, atol=1e-13)
+    assert_allclose(vectors @ vectors.T, np.eye(p), rtol=0, atol=1e-14)
+
+
+@given(seeds, st.integers(1, 6), st.integers(0, 3), st.floats(0, 8))
+def test_the_right_inverse_is_the_pseudo_inverse(seed, k, extra, decades):
+    rng = np.random.default_rng(seed)
+    left, _, right = np.linalg.svd(rng.standard_normal((k, k + extra)), full_matrices=False)
+    rows = left * np.logspace(0, -decades, k) @ right
+    expected = np.linalg.pinv(rows)
+    assert_allclose(right_inverse(rows), expected, rtol=0, atol=1e-11 * np.abs(expected).max())
+
+
+@given(seeds, st.integers(1, 40), st.integers(0, 4), st.integers(0, 4))
+def test_the_arma_recursion_is_scipys_filter(seed, n, n_ar, n_ma):
+    rng = np.random.default_rng(seed)
+    shocks, ma = rng.standard_normal(n), rng.standard_normal(n_ma + 1)
+    ar = np.append(1, rng.uniform(-0.24, 0.24, n_ar))
+    assert_allclose(arma_path(shocks, ar, ma), lfilter(ma, ar, shocks), atol=1e-12)
