@@ -276,7 +276,7 @@ def report(table: pd.DataFrame) -> None:
         time = duration(typical) if typical < PATIENCE else f"over {PATIENCE} s"
         print_row([f"{shape.n:,} x {shape.p}, {label}", len(rows), time, *counts, *against])
     excess = (fits["error"] - fits["peer_error"]).max()
-    print(f"\nNo fit's MD exceeds its peer's by more than {excess:.3f}. These are under 2x:")
+    print(f"\nNo fit's MD exceeds its peer's by more than {excess:.4f}. These are under 2x:")
     print_row(["Method", "Shape", "tsbss", "Fastest peer", "Ratio"], header=True)
     for row in fits[fits["ratio"] < 2].sort_values("ratio").to_dict("records"):
         shape, peer = SHAPES[row["shape"]], f"{row['peer']} {duration(row['peer_seconds'])}"
