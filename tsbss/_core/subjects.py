@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -25,6 +26,7 @@ from tsbss._core.sets import (
     read_sets,
 )
 from tsbss._numerics.arrays import Array, Indices
+from tsbss._numerics.long_products import covariance, filtered, leading_axes
 from tsbss._numerics.whitening import Whitening
 
 Subject: TypeAlias = Data | Callable[[], Data]
@@ -33,6 +35,7 @@ Subjects: TypeAlias = Sequence[Subject] | Mapping[Any, Subject]
 
 _SPATIAL = "Rows are the samples: in spatial ICA a row is a voxel, and a column is a time point."
 _FUSION = "Rows are the samples, such as voxels, and a column is a subject."
+_CLEARLY_VARYING = 1e-5  # a share of the largest variance that rounding does not reach
 
 
 class Origin(NamedTuple):
@@ -55,7 +58,8 @@ class Reduced(NamedTuple):
 
     def split(self, stacked: Array) -> list[Array]:
         """Each subject's rows of an array that is laid out as `white` is."""
-        return np.split(stacked, np.cumsum([len(w.matrix) for w in self.whitenings])[:-1])
+        edges = accumulate((len(w.matrix) for w in self.whitenings), initial=0)
+        return [stacked[start:stop] for start, stop in pairwise(edges)]
 
 
 def reduce_subjects(
@@ -110,7 +114,7 @@ def _one_pass(
             with naming(name):
                 whitening = principal_whitening(sample, count, k)
             start, end = end, end + len(whitening.matrix)
-            np.matmul(whitening.matrix, sample.values.T, out=white[start:end])
+            filtered(whitening.matrix, sample.values.T, white[start:end])
             origins.append(Origin(layout, sample.edges, sample.mean, whitening.scales))
             whitenings.append(whitening)
         del sample  # or it would still be held while the next is loaded
@@ -138,12 +142,30 @@ def _read_subject(
 
 def principal_whitening(sample: Sample, most: int, k: int) -> Whitening:
     """To at most so many principal components, which must have room for k sources."""
-    whitening = replace(sample, pca_components=most).whiten().whitening
+    whitening = _leading_components(sample, most)
+    if whitening is None:
+        whitening = replace(sample, pca_components=most).whiten().whitening
     if (rank := len(whitening.matrix)) < k:
         raise ValueError(
             f"n_components must be at most {rank}, the rank of these {sample.p} columns; got {k}."
         )
     return whitening._replace(relations=whitening.relations.copy())  # a view would keep p x p alive
+
+
+def _leading_components(sample: Sample, most: int) -> Whitening | None:
+    """Where these clearly vary, the rank of the other components need not be found."""
+    require_memory(3 * sample.p**2, f"The covariances of {sample.p:,} columns", "Use fewer.")
+    matrix = covariance(sample.values.T)
+    scales = np.sqrt(matrix.diagonal())
+    if not (np.isfinite(matrix.trace()) and (scales > 1e-12 * np.abs(sample.mean)).all()):
+        return None
+    variances, axes = leading_axes(matrix, most)
+    if variances[-1] <= _CLEARLY_VARYING * variances[0]:
+        return None
+    roots = np.sqrt(variances)
+    return Whitening(
+        (axes / roots).T, axes * roots, scales, axes.T[:0], variances[0] / variances[-1]
+    )
 
 
 def read_modalities(datasets: DataSets, missing: Missing) -> Sets:

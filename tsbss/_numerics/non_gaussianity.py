@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsbss._numerics.arrays import Array, Indices, chunks
+from tsbss._numerics.compiled import compiled
 from tsbss._numerics.diagonalization import Rotation
 from tsbss._numerics.functions import ABSOLUTE, LOG_COSH, Function, GeneralizedGaussian
 from tsbss._numerics.orthogonal import (
@@ -78,17 +79,11 @@ class NonGaussianity:
         )
         excess = value - self._baseline
         shares, weights = self.outer.value(excess), self.outer.slope(excess)
-        slopes = weights[:, None] * pull @ rotation.T
-        stability = slopes.diagonal() - weights * bend  # as if the components were independent
-        if self.first_only:
-            first = np.eye(1, len(rotation))[0]
-            shares, slopes, stability = shares * first, slopes * first[:, None], stability * first
-        size = float(np.abs(weights) @ np.abs(value))
-        return Evaluation(shares, slopes, stability[:, None] + stability, size)
+        return Evaluation(*_turning_terms(rotation, shares, weights, value, bend, pull))
 
     def survey(self, rotation: Array, shares: Array) -> Array:
         """Where all pairs would cost too much, only the most dependent are surveyed."""
-        gains = np.zeros(len(pairs(len(rotation))[0]))
+        gains = np.zeros(len(rotation) * (len(rotation) - 1) // 2)
         if not self.first_only:
             affordable = max(len(rotation) // 2, 3, _SURVEY_VALUES // (2 * self.white.shape[1]))
             only: Indices | slice = slice(None)
@@ -108,12 +103,37 @@ class NonGaussianity:
         return np.abs(moments[1:] - np.outer(moments[0], moments[0]))[pairs(len(rotation))]
 
     def shares(self, filters: Array) -> Array:
-        return self.outer.value(means(self.white, filters, self.function).value - self._baseline)
+        value = mean_over_time(
+            lambda part: self.function.summarise(filters @ part)[0], self.white, len(filters)
+        )
+        return self.outer.value(value - self._baseline)
 
     @cached_property
     def _baseline(self) -> float:
         """At the components' own mean square, or in a short series all would look peaked."""
         return self.function.gaussian_mean(1 - 1 / self.white.shape[1])
+
+
+@compiled
+def _turning_terms(
+    rotation: Array, shares: Array, weights: Array, value: Array, bend: Array, pull: Array
+) -> tuple[Array, Array, Array, float]:
+    """An `Evaluation` from the `Means` of the first rows, and the slopes of `outer` there."""
+    p, size = len(rotation), 0.0
+    all_shares, slopes, curvature = np.zeros(p), np.zeros((p, p)), np.zeros((p, p))
+    for i in range(len(shares)):
+        for j in range(p):
+            total = 0.0
+            for m in range(rotation.shape[1]):
+                total += pull[i, m] * rotation[j, m]
+            slopes[i, j] = weights[i] * total
+        stability = slopes[i, i] - weights[i] * bend[i]  # as if the components were independent
+        for j in range(p):
+            curvature[i, j] += stability
+            curvature[j, i] += stability
+        all_shares[i] = shares[i]
+        size += abs(weights[i] * value[i])
+    return all_shares, slopes, curvature, size
 
 
 def least_gaussian(

@@ -13,6 +13,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from tsbss._numerics.arrays import Array, Indices, chunks
+from tsbss._numerics.compiled import compiled
 from tsbss._numerics.diagonalization import Rotation
 from tsbss._numerics.quasi_newton import ROUNDING, Point, ascend, turned
 
@@ -125,7 +126,7 @@ def _at(contrast: Contrast, rotation: Array) -> Point:
     shares, slopes, curvature, size = contrast.evaluate(rotation)
     value, gradient = float(shares.sum()), slopes - slopes.T
     size += abs(value)
-    newton = None if curvature is None else _newton(curvature, gradient, size)
+    newton = None if curvature is None else _newton(curvature, gradient, ROUNDING * size)
     return Point(rotation, shares, value, size, gradient, newton)
 
 
@@ -177,11 +178,15 @@ def _surveyed_newton(point: Point, gains: Array) -> Array:
     p = len(point.filters)
     curvature = np.zeros((p, p))
     curvature[pairs(p)] = -8 * gains
-    return _newton(curvature + curvature.T, point.gradient, point.size)
+    return _newton(curvature + curvature.T, point.gradient, ROUNDING * point.size)
 
 
-def _newton(curvature: Array, gradient: Array, size: float) -> Array:
+@compiled
+def _newton(curvature: Array, gradient: Array, least: float) -> Array:
     """Divide by the curvature at the top of each pair's sinusoid, which is always positive."""
-    newton = np.zeros((2, *gradient.shape))
-    newton[0] = 1 / (np.hypot(curvature, 4 * gradient) + (ROUNDING * size + 1e-300))
+    p = len(gradient)
+    newton = np.zeros((2, p, p))
+    for i in range(p):
+        for j in range(p):
+            newton[0, i, j] = 1 / (np.hypot(curvature[i, j], 4 * gradient[i, j]) + least + 1e-300)
     return newton

@@ -106,7 +106,7 @@ def turned(rotation: Array, angles: Array) -> Array:
     p, result = len(rotation), rotation.copy()
     for n in range(2 * p * p):
         i, j = divmod(min(n, 2 * p * p - 1 - n), p)
-        if i < j:
+        if i < j and angles[i, j] != 0:
             cos, sin = np.cos(angles[i, j] / 2), np.sin(angles[i, j] / 2)
             for m in range(result.shape[1]):
                 a, b = result[i, m], result[j, m]

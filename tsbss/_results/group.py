@@ -110,7 +110,7 @@ class Group(NamedTuple):
 
 
 class Member(NamedTuple):
-    """One set's separation, at any scale. Its k x T sources are taken over."""
+    """One set's separation, whose k x T sources have variance 1."""
 
     origin: Origin
     unmixing: Array
@@ -130,7 +130,7 @@ def assemble_group(
     checks: dict[str, Array],
     shared: tuple[Array, Array] | None = None,
 ) -> GroupFit:
-    """Scale each set's sources to variance 1, warn, and make the fit. Order and signs are kept.
+    """Warn, and make the fit. Order and signs are kept.
 
     `shared` is a mixing matrix of all sets, and a row of scales for each.
     """
@@ -139,16 +139,13 @@ def assemble_group(
     k, n = group.sources.shape
     common: dict[str, Any] = {"converged": group.converged, "n_iter": group.n_iter}
     common |= {"_method": method, "_options": options}
-    fits, agreement = [], np.zeros(k)
+    fits = []
     for name, (origin, unmixing, mixing, rows) in zip(names, members, strict=True):
-        spread = np.sqrt(np.vecdot(rows, rows) / (rows.shape[1] - 1))[:, None]
-        rows /= spread
-        if paired:
-            agreement += np.vecdot(rows, group.sources) / ((n - 1) * len(names))
         sources = Sample(rows.T, origin.edges, np.zeros(k))
-        matrices = unmixing / spread, mixing * spread.T
         fit = Fit(
-            _components=Components(*matrices, group.strengths, sources, origin.mean, origin.scales),
+            _components=Components(
+                unmixing, mixing, group.strengths, sources, origin.mean, origin.scales
+            ),
             _shown=np.arange(k),
             _layout=origin.layout,
             _missing=missing,
@@ -162,8 +159,9 @@ def assemble_group(
         fits.append(fit)
     details = {"method": options["method"]} if "method" in options else {}
     if shared is not None:
-        details["mixing"] = pd.DataFrame(shared[0], fits[0].channels, fits[0].labels)
-        details["scales"] = pd.DataFrame(shared[1], list(names), fits[0].labels)
+        labels = pd.Index(fits[0].labels)
+        details["mixing"] = pd.DataFrame(shared[0], fits[0].channels, labels)
+        details["scales"] = pd.DataFrame(shared[1], list(names), labels.view())
     sizes = np.ones((k, len(fits)), dtype=int)
     return GroupFit(
         names=tuple(names),
@@ -175,6 +173,6 @@ def assemble_group(
         _details=details,
         _group=Sample(group.sources.T, np.array([0, n]), np.zeros(k)),
         _group_layout=members[0].origin.layout if paired else None,
-        _checks=({"agreement": agreement} if paired else {}) | checks,
+        _checks=checks,
         **common,
     )

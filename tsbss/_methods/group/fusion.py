@@ -1,6 +1,7 @@
 """ICA of several modalities of the same subjects, whose mixing matrices are equal or correlated."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from tsbss._core.subjects import Origin, principal_whitening, read_modalities
 from tsbss._methods.canonical import cca, mcca
 from tsbss._methods.group.shared_sources import group_options, independent_group
 from tsbss._numerics.arrays import Array
+from tsbss._numerics.long_products import filtered
 from tsbss._numerics.threads import own_threads
 from tsbss._results.group import Group, GroupFit, Member, assemble_group
 from tsbss._results.multiset import MultiFit
@@ -80,11 +82,11 @@ def joint_ica(
     sizes = np.array([np.sqrt(np.mean(origin.scales**2)) for origin in origins])
     parts = [sample.values.T for sample in sets.samples]
     group, unmixing, mixing, sources = _joint(parts, sizes, n_components, tol, max_iter)
+    scales = sizes[:, None] * [_spreads(rows) for rows in sources]
     members = [
-        Member(origin, unmixing / size, mixing * size, rows)
+        _member(origin, unmixing / size, mixing * size, rows)
         for origin, size, rows in zip(origins, sizes, sources, strict=True)
     ]
-    scales = sizes[:, None] * [rows.std(axis=1, ddof=1) for rows in sources]
     return assemble_group(
         REGISTRY["joint_ica"], options, sets.names, group, members, missing,
         paired=False, checks={}, shared=(mixing, scales),
@@ -159,18 +161,18 @@ def mcca_jica(
             whitenings.append(principal_whitening(sample, k, k))
     linked = _linked([w.inverse for w in whitenings], tol, 10 * max_iter)
     filters = [a.T @ w.matrix for a, w in zip(linked.mixing, whitenings, strict=True)]
-    maps = [own @ sample.values.T for own, sample in zip(filters, sets.samples, strict=True)]
-    sizes = np.array([np.sqrt(np.mean(rows**2)) for rows in maps])
+    maps = [filtered(own, s.values.T) for own, s in zip(filters, sets.samples, strict=True)]
+    sizes = np.array([np.sqrt(np.vdot(rows, rows) / rows.size) for rows in maps])
     group, unmixing, mixing, sources = _joint(maps, sizes, k, tol, max_iter)
     group = group._replace(converged=group.converged and linked.converged)
     members = []
     for m, rows in enumerate(sources):
-        own, level = (
-            unmixing @ filters[m] / sizes[m],
-            np.linalg.solve(rows @ rows.T, rows @ averages[m]),
-        )
+        own = unmixing @ filters[m] / sizes[m]
+        level = np.linalg.solve(rows @ rows.T, rows @ averages[m])
         own -= own.mean(axis=1, keepdims=True)  # so that it removes the mean subject itself
-        members.append(Member(origins[m], own, linked.sources[m] @ mixing * sizes[m] + level, rows))
+        members.append(
+            _member(origins[m], own, linked.sources[m] @ mixing * sizes[m] + level, rows)
+        )
     checks = {"correlation": _mean_correlations([member.mixing for member in members])}
     return assemble_group(
         REGISTRY["mcca_jica"], options, sets.names, group, members, missing,
@@ -202,15 +204,28 @@ def _joint(
 ) -> tuple[Group, Array, Array, list[Array]]:
     """ICA of centred p x T series, end to end, each over its size; W, A and each one's sources."""
     edges = np.cumsum([0, *(part.shape[1] for part in parts)])
+    spans = [slice(*ends) for ends in pairwise(edges)]
     rows = np.empty((len(parts[0]), edges[-1]))
-    for part, size, target in zip(parts, sizes, np.hsplit(rows, edges[1:-1]), strict=True):
-        np.divide(part, size, out=target)
+    for part, size, span in zip(parts, sizes, spans, strict=True):
+        np.multiply(part, 1 / size, out=rows[:, span])
     whitening = principal_whitening(Sample(rows.T, edges, np.zeros(len(rows))), k, k)
-    group = independent_group(whitening.matrix @ rows, tol, max_iter)
-    sources = [own.copy() for own in np.hsplit(group.sources, edges[1:-1])]
+    group = independent_group(filtered(whitening.matrix, rows), tol, max_iter)
+    sources = [group.sources[:, span] for span in spans]
     return group, group.filters @ whitening.matrix, whitening.inverse @ group.filters.T, sources
 
 
+def _spreads(rows: Array) -> Array:
+    return np.sqrt(np.vecdot(rows, rows) / (rows.shape[1] - 1))
+
+
+def _member(origin: Origin, unmixing: Array, mixing: Array, rows: Array) -> Member:
+    """With a copy of the sources, scaled to variance 1."""
+    spreads = _spreads(rows)[:, None]
+    return Member(origin, unmixing / spreads, mixing * spreads.T, rows / spreads)
+
+
 def _mean_correlations(mixings: list[Array]) -> Array:
-    pairs = np.triu_indices(len(mixings), 1)
-    return np.array([np.corrcoef(own)[pairs].mean() for own in np.transpose(mixings, (2, 0, 1))])
+    """Of each column, over the pairs of matrices: the cross terms of |Σ unit columns|²."""
+    m, columns = len(mixings), np.array([own - own.mean(axis=0) for own in mixings])
+    total = (columns / np.linalg.norm(columns, axis=1, keepdims=True)).sum(axis=0)
+    return ((total**2).sum(axis=0) - m) / (m * (m - 1))

@@ -13,16 +13,13 @@ from tsbss._core.options import (
     check_stopping,
 )
 from tsbss._core.sets import PerSet
-from tsbss._core.subjects import (
-    Reduced,
-    Subjects,
-    reduce_subjects,
-)
-from tsbss._numerics.arrays import Array, chunks
+from tsbss._core.subjects import Reduced, Subjects, reduce_subjects
+from tsbss._numerics.arrays import Array
 from tsbss._numerics.functions import LOG_COSH
 from tsbss._numerics.guided import guided_filters
+from tsbss._numerics.long_products import covariance, filtered, leading_axes
 from tsbss._numerics.non_gaussianity import NonGaussianity, least_gaussian
-from tsbss._numerics.threads import in_parallel, own_threads
+from tsbss._numerics.threads import own_threads
 from tsbss._results.group import Group, GroupFit, Member, assemble_group
 from tsbss._results.registry import REGISTRY, Statistic, register
 
@@ -101,15 +98,19 @@ def group_ica(
     if method == "guided":
         pairs = zip(reduced.split(reduced.white), loadings, strict=True)
         found = [guided_filters(y, own.T, tol=tol, max_iter=max_iter) for y, own in pairs]
-        loadings = [np.linalg.pinv(each.filters) for each in found]
+        filters = [each.filters for each in found]
+        patterns = [np.linalg.pinv(own) for own in filters]
         group = group._replace(
             converged=group.converged and all(each.converged for each in found),
             n_iter=max(group.n_iter, *(each.n_iter for each in found)),
         )
-    members = _back_reconstructed(reduced, loadings)
+    else:
+        filters, patterns = [np.linalg.pinv(own) for own in loadings], loadings
+    mixings = [w.inverse @ own for w, own in zip(reduced.whitenings, patterns, strict=True)]
+    members, agreement = _members(reduced, filters, mixings, loadings)
     return assemble_group(
         REGISTRY["group_ica"], options, reduced.names, group, members, missing,
-        paired=True, checks={},
+        paired=True, checks={"agreement": agreement},
     )  # fmt: skip
 
 
@@ -176,12 +177,12 @@ def tensor_ica(
     mixing, scales, shared = _rank_one(np.array(courses))
     # The scales' sizes would cancel, since every subject's sources get variance 1.
     mixings = mixing * np.copysign(1, scales)[:, None]
-    loadings = [w.matrix @ own for w, own in zip(reduced.whitenings, mixings, strict=True)]
-    members = _back_reconstructed(reduced, loadings)
-    members = [member._replace(mixing=own) for member, own in zip(members, mixings, strict=True)]
+    pairs = zip(reduced.whitenings, mixings, strict=True)
+    filters = [np.linalg.pinv(w.matrix @ own) for w, own in pairs]
+    members, agreement = _members(reduced, filters, list(mixings), loadings)
     return assemble_group(
         REGISTRY["tensor_ica"], options, reduced.names, group, members, missing,
-        paired=True, checks={"shared": shared}, shared=(mixing, scales),
+        paired=True, checks={"agreement": agreement, "shared": shared}, shared=(mixing, scales),
     )  # fmt: skip
 
 
@@ -189,32 +190,28 @@ def _group_sources(
     reduced: Reduced, k: int, tol: float, max_iter: int
 ) -> tuple[Group, list[Array]]:
     """The second reduction and the ICA; and each subject's components' loadings on the sources."""
-    from scipy.linalg import eigh
-
-    total, n = reduced.white.shape
-    products = np.zeros((total, total))
-
-    def fill_lower(rows: slice) -> None:
-        block = reduced.white[rows]
-        products[rows, rows] = block @ block.T
-        products[rows, : rows.start] = block @ reduced.white[: rows.start].T
-
-    in_parallel(fill_lower, chunks(total, 1, 128))
-    values, vectors = eigh(products, subset_by_index=(total - k, total - 1), overwrite_a=True)
-    roots = np.sqrt(values / (n - 1))
-    group = independent_group((vectors / roots).T @ reduced.white, tol, max_iter)
-    return group, reduced.split(vectors * roots @ group.filters.T)
+    variances, axes = leading_axes(covariance(reduced.white), k)
+    roots = np.sqrt(variances)
+    group = independent_group(filtered((axes / roots).T, reduced.white), tol, max_iter)
+    return group, reduced.split(axes * roots @ group.filters.T)
 
 
-def _back_reconstructed(reduced: Reduced, loadings: list[Array]) -> list[Member]:
-    """Each subject's least-squares sources, given the loadings of its white components."""
-    members, whites = [], reduced.split(reduced.white)
-    for origin, w, y, own in zip(
-        reduced.origins, reduced.whitenings, whites, loadings, strict=True
-    ):
-        filters = np.linalg.pinv(own)
-        members.append(Member(origin, filters @ w.matrix, w.inverse @ own, filters @ y))
-    return members
+def _members(
+    reduced: Reduced, filters: list[Array], mixings: list[Array], loadings: list[Array]
+) -> tuple[list[Member], Array]:
+    """Each subject's sources, and their mean correlations with the group's.
+
+    The components are white, so a filter's length is its source's spread, and their loadings are
+    their correlations with the group's sources.
+    """
+    members, correlations = [], []
+    for m, white in enumerate(reduced.split(reduced.white)):
+        spreads = np.sqrt(np.vecdot(filters[m], filters[m]))
+        units = filters[m] / spreads[:, None]
+        matrices = units @ reduced.whitenings[m].matrix, mixings[m] * spreads
+        members.append(Member(reduced.origins[m], *matrices, filtered(units, white)))
+        correlations.append(np.vecdot(units, loadings[m].T))
+    return members, np.mean(correlations, axis=0)
 
 
 def _rank_one(courses: Array) -> tuple[Array, Array, Array]:
