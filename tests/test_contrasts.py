@@ -13,6 +13,7 @@ from scipy.signal import find_peaks
 import tsbss
 from tsbss._numerics import contrasts, orthogonal
 from tsbss._numerics.contrasts import Clustering
+from tsbss._numerics.cross_volatility import CrossVolatility
 from tsbss._numerics.functions import ABSOLUTE, IDENTITY, LOG_COSH, SQUARE
 from tsbss.simulate import ARMA, GARCH, IID, mixture
 
@@ -96,7 +97,7 @@ def some_contrasts(seed):
         squares = contrasts.Volatility(rows, edges, Clustering(lags, *criterion))
         yield squares
         yield contrasts.Blend(0.3, linear, squares)
-    yield contrasts.CrossVolatility(rows, edges, np.array([0, 3]), np.array([0.7, 0.3]), 1.5)
+    yield CrossVolatility(rows, edges, np.array([0, 3]), np.array([0.7, 0.3]), 1.5)
 
 
 @given(st.integers(0, 10**6))

@@ -12,6 +12,7 @@ from tsbss._core.sample import Sample
 from tsbss._inference.efficiency import compare_weights
 from tsbss._numerics import contrasts
 from tsbss._numerics.contrasts import Clustering
+from tsbss._numerics.cross_volatility import CrossVolatility
 from tsbss._numerics.diagonalization import symmetric
 from tsbss._numerics.functions import ABSOLUTE, IDENTITY, LOG_COSH, SQUARE, Function
 from tsbss._numerics.orthogonal import maximize, search
@@ -317,7 +318,7 @@ def doc(
     white = x.whiten()
     y = x.project(white.whitening.matrix)
     weights = lags.max() + 1 - lags
-    cross = contrasts.CrossVolatility(y.values.T, y.edges, lags, weights / weights.sum(), threshold)
+    cross = CrossVolatility(y.values.T, y.edges, lags, weights / weights.sum(), threshold)
     # So flat an optimum often splits in two, however long the series.
     rotation = search(
         cross, cross.white, white.start_from(init), tol=tol, max_iter=max_iter, rugged=True

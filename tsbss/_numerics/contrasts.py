@@ -9,8 +9,8 @@ import numpy as np
 from tsbss._numerics.arrays import Array, Indices, chunks
 from tsbss._numerics.functions import Function
 from tsbss._numerics.moments import count_pairs
-from tsbss._numerics.orthogonal import Evaluation, pairs, survey_by_rows
-from tsbss._numerics.own_lags import end_sums, later, weighted_neighbours
+from tsbss._numerics.orthogonal import Evaluation, survey_by_rows
+from tsbss._numerics.own_lags import end_sums, weighted_neighbours
 from tsbss._numerics.products import own_block_sums
 
 
@@ -124,64 +124,3 @@ class Blend:
 
     def _blend(self, first: Array, second: Array) -> Array:
         return self.weight * first + (1 - self.weight) * second
-
-
-@dataclass(frozen=True)
-class CrossVolatility:
-    """Minus the weighted squares of the lagged covariances between components' Huber functions."""
-
-    white: Array
-    edges: Indices
-    lags: Indices
-    weights: Array
-    threshold: float
-
-    def evaluate(self, rotation: Array) -> Evaluation:
-        z = rotation @ self.white
-        sizes, clipped = self._huber(z)
-        shares, pull = np.zeros(len(z)), np.zeros(z.shape)
-        for lag, weight, n_pairs in self._by_lag:
-            ahead = later(sizes, self.edges, lag)
-            cross = sizes @ ahead.T / n_pairs
-            np.fill_diagonal(cross, 0)
-            shares -= weight * (cross**2).sum(axis=1)
-            cross *= -4 * weight / n_pairs
-            pull += cross @ ahead + later(cross.T @ sizes, self.edges, -lag)
-        pull -= pull.mean(axis=1, keepdims=True)
-        return Evaluation(shares, (pull * clipped) @ z.T)
-
-    def survey(self, rotation: Array, shares: Array) -> Array:
-        """Only the pair's own covariances are counted; the others hardly change."""
-        z = rotation @ self.white
-        first, second = pairs(len(z))
-        gains = np.empty(len(first))
-        for some in chunks(len(gains), z.shape[1]):
-            a, b = z[first[some]], z[second[some]]
-            turned = self._squares((a + b) * np.sqrt(0.5), (a - b) * np.sqrt(0.5))
-            gains[some] = self._squares(a, b) - turned
-        return gains
-
-    def own_squares(self, rotation: Array) -> Array:
-        """The same sum between each component and itself, without lag 0: how much it clusters."""
-        sizes, lags = self._huber(rotation @ self.white)[0], self.lags[self.lags > 0]
-        sums = own_block_sums(sizes, self.edges, lags, self.edges[[0, -1]])[0]
-        return self.weights[self.lags > 0] @ (sums / count_pairs(self.edges, lags)[:, None]) ** 2
-
-    def _squares(self, first: Array, second: Array) -> Array:
-        a, b, total = self._huber(first)[0], self._huber(second)[0], np.zeros(len(first))
-        for lag, weight, n_pairs in self._by_lag:
-            for early, late in ((a, b), (b, a)):
-                total += weight * (np.vecdot(early, later(late, self.edges, lag)) / n_pairs) ** 2
-        return total
-
-    def _huber(self, z: Array) -> tuple[Array, Array]:
-        """Huber's function, centred, and half its slope."""
-        clipped = np.clip(z, -self.threshold, self.threshold)
-        sizes = clipped * (2 * z - clipped)
-        return sizes - sizes.mean(axis=1, keepdims=True), clipped
-
-    @cached_property
-    def _by_lag(self) -> list[tuple[int, float, int]]:
-        # At lag 0 the two orders of a pair are one covariance.
-        weights = np.where(self.lags == 0, self.weights / 2, self.weights)
-        return list(zip(self.lags, weights, count_pairs(self.edges, self.lags), strict=True))
