@@ -19,13 +19,15 @@ _EITHER = re.compile(r"[-+−(]?[1-9]\d{0,2}[.,]\d{3}\)?")
 
 
 def _number(decimal: str) -> re.Pattern[str]:
-    whole = rf"[1-9]\d{{0,2}}(?:[{_OTHER[decimal]}{_SPACES}]\d{{3}})+|\d+"
-    size = rf"(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+−]?\d+)?(?: ?%)?"
+    whole = rf"[1-9]\d{{0,2}}+(?:[{_OTHER[decimal]}{_SPACES}]\d{{3}})+|\d++"
+    size = rf"(?:(?:{whole})(?:[{decimal}]\d*+)?|[{decimal}]\d++)(?:[eE][-+−]?\d++)?(?: ?%)?"
     return re.compile(rf"[-+−]?(?:{size}|[iI]nf(?:inity)?)|\({size}\)", re.ASCII)
 
 
 _NUMBER = {mark: _number(mark) for mark in _OTHER}
-_ANY_NUMBER = re.compile("|".join(form.pattern for form in _NUMBER.values()), re.ASCII)
+_ANY_NUMBER = re.compile(  # the usual spelling, and the usual reason to refuse, come first
+    rf"-?\d++[.,]?\d*+|(?!\d++[-/:])(?:{_NUMBER['.'].pattern}|{_NUMBER[','].pattern})", re.ASCII
+)
 _PLAIN = {
     mark: str.maketrans(f"{mark}−(", ".--", f"{other}{_SPACES})%") for mark, other in _OTHER.items()
 }
@@ -37,23 +39,25 @@ def is_number(cell: str) -> bool:
 
 def decimal_mark(columns: Iterable[Iterable[str]], *, point_is_usual: bool) -> Decimal:
     """A mark is decimal once it stands where a thousands separator could not."""
-    votes, doubtful = 0, []
+    votes, seen = 0, []
     for column in columns:
-        if abs(votes) > 50:
+        seen.append(cells := list(column))
+        points, commas = (len(list(filter(_NUMBER[mark].fullmatch, cells))) for mark in ".,")
+        if abs(votes := votes + points - commas) > 50:
             break
-        numbers = list(filter(is_number, column))
-        unclear = list(filter(_EITHER.fullmatch, numbers))
-        # 1.250 is one and a quarter, unless its neighbours are such as 980.
-        trusted = point_is_usual and not any(cell.lstrip("-").isdigit() for cell in numbers)
-        doubtful += [cell for cell in unclear if "," in cell or not trusted]
-        for cell in numbers:
-            votes += bool(_NUMBER["."].fullmatch(cell)) - bool(_NUMBER[","].fullmatch(cell))
-    if doubtful and not votes:
+    if not votes and (doubtful := [c for cells in seen for c in _doubtful(cells, point_is_usual)]):
         raise ValueError(
             f"In {doubtful[0]!r} the mark could be decimal or separate thousands. Give the decimal "
             "option, or save the numbers without thousands separators."
         )
     return "," if votes < 0 else "."
+
+
+def _doubtful(cells: list[str], point_is_usual: bool) -> list[str]:
+    """1.250 is one and a quarter, unless its neighbours are such as 980."""
+    numbers = list(filter(is_number, cells))
+    trusted = point_is_usual and not any(cell.lstrip("-").isdigit() for cell in numbers)
+    return [cell for cell in filter(_EITHER.fullmatch, numbers) if "," in cell or not trusted]
 
 
 def text_cells(column: pd.Series) -> pd.Series:
@@ -67,8 +71,9 @@ def as_numbers(column: pd.Series, label: str, decimal: Decimal) -> pd.Series | N
     """A column that is indexed by line, as numbers; None if it is one of words or dates."""
     if column.dtype.kind in "fiu":
         return column
-    sample = text_cells(column.iloc[:: 1 + len(column) // 100].dropna().map(str))
-    if len(sample) and not any(map(is_number, sample)):
+    spread = column.array[:: 1 + len(column) // 100]
+    sample = {str(cell).strip() for cell in np.asarray(spread[~spread.isna()], object)} - MISSING
+    if sample and not any(map(is_number, sample)):
         return None
     cells = column.dropna().astype(object)
     is_stored = cells.map(type).isin([int, float])

@@ -57,9 +57,9 @@ def to_series(cells: Cells, columns: Selection | None, day_first: bool | None) -
     set_aside = [column.label for column in others]
     if not chosen:
         raise ValueError(f"The file has no channels, only these columns: {', '.join(set_aside)}.")
-    frame = pd.DataFrame(np.stack([_values(found[j]) for j in chosen]).T, table.index, copy=False)
-    frame.columns = [found[j].label for j in chosen]
-    _check_not_totals(frame)
+    values = np.stack([_values(found[j]) for j in chosen])
+    _check_not_totals(values, table.index[-1])
+    frame = pd.DataFrame(values.T, table.index, [found[j].label for j in chosen], copy=False)
     frame = time_index(frame, [column.time for column in others if column.time is not None])
     frame.attrs["set_aside"] = set_aside
     return frame
@@ -73,27 +73,27 @@ def _values(column: Column) -> Array:
     raise ValueError(f"columns names {column.label!r}, which holds no numbers.")
 
 
-def _check_not_totals(frame: pd.DataFrame) -> None:
-    values = frame.to_numpy()
-    if len(values) > 10 and all(
-        column[-1]
-        and np.isfinite(column[-1])
-        and np.isclose(np.nansum(column[:-1]), column[-1], 1e-6, 0)
-        for column in values.T
+def _check_not_totals(channels: Array, line: int) -> None:
+    if channels.shape[1] > 10 and all(
+        last and np.isfinite(last) and abs(np.nansum(above) - last) <= 1e-6 * abs(last)
+        for above, last in zip(channels[:, :-1], channels[:, -1], strict=True)
     ):
-        raise ValueError(f"Line {frame.index[-1]} holds the totals of the lines above. Remove it.")
+        raise ValueError(f"Line {line} holds the totals of the lines above. Remove it.")
 
 
 def _without_footer(table: pd.DataFrame) -> pd.DataFrame:
     """Leave out the empty rows, notes and totals at the end."""
-    if len(table) and table.iloc[-1].isna().all():
-        table = table.loc[: table.last_valid_index()]
-    for end in range(len(table), 0, -1):
-        cells = [str(cell).strip() for cell in table.iloc[end - 1].dropna()]
+    end = len(table)
+    while end:
+        cells = [str(cell).strip() for cell in table.iloc[end - 1].to_numpy() if pd.notna(cell)]
+        if not cells and end == len(table):  # a sheet may end in very many
+            end = len(table.loc[: table.last_valid_index()].iloc[: end - 1])
+            continue
         if total := next(filter(_SUMMARY.fullmatch, cells[:1]), None):
             warn(f"Line {table.index[end - 1]}, {total!r}, is left out.", UserWarning)
         elif any(is_number(cell) or cell[:1].isdigit() for cell in cells):
-            return table.iloc[:end]
+            return table if end == len(table) else table.iloc[:end]
+        end -= 1
     raise ValueError("The file has no rows of numbers.")
 
 
@@ -105,8 +105,8 @@ def _classify(
     for position, (_, cells) in enumerate(table.items()):
         name = names[position] if position < len(names) else ""
         label = name or f"column {position + 1}"
-        cells = cells.rename(name or None)
-        if pd.isna(cells.iloc[0]) and cells.isna().all():
+        cells.name = name or None
+        if pd.isna(cells.array[0]) and cells.isna().all():
             found += [Column(label, remark=f"{label} is empty, and is left out.")] * bool(name)
             continue
         try:
@@ -126,7 +126,9 @@ def _classify(
 
 
 def _of_numbers(numbers: pd.Series, name: str, label: str, *, leading: bool, long: bool) -> Column:
-    values = (numbers.dropna() if numbers.hasnans else numbers).to_numpy(float)
+    values = np.asarray(numbers.to_numpy(), float)
+    if (absent := np.isnan(values)).any():
+        values = values[~absent]
     if leading and (dates := compact_dates(numbers)) is not None:
         return Column(label, time=dates)
     if names_time(name) and wanders(values):  # such as Day beside Night

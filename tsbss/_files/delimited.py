@@ -5,14 +5,14 @@ import re
 import warnings
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import pandas as pd
 
 from tsbss._core.errors import warn
 from tsbss._files.cells import MISSING, Decimal, decimal_mark
 from tsbss._files.channels import Cells
-from tsbss._files.headers import HEAD_ROWS, Rows, amount_of_data, find_header
+from tsbss._files.headers import HEAD_ROWS, MOST_DATA, Rows, amount_of_data, find_header
 
 # Commas and spaces also occur within numbers and dates, so they are weaker evidence.
 _WEIGHTS = {"\t": 2, ";": 2, "|": 2, ",": 1, " ": 1}
@@ -31,17 +31,11 @@ def read_delimited(path: Path, header: int | None, decimal: Decimal | None, enco
 
 
 def _read(file: TextIO, header: int | None, decimal: Decimal | None) -> Cells:
-    head = list(islice(file, (header or 0) + HEAD_ROWS))
+    lines = list(islice(file, (header or 0) + HEAD_ROWS))
     # A comment is passed over, unless it adjoins the numbers, as numpy.savetxt's names do.
-    text = re.sub(r"(?m)^# (.*\n(?![-+.\d]))?", lambda found: "\n" * bool(found[1]), "".join(head))
-    head = text.split("\n")[: len(head)]
-    splits = {
-        delimiter: _split(head, delimiter)
-        for delimiter in _WEIGHTS
-        if delimiter in text or delimiter == " "
-    }
-    delimiter = max(splits, key=lambda mark: _WEIGHTS[mark] * amount_of_data(splits[mark]))
-    rows = splits[delimiter]
+    text = re.sub(r"(?m)^# (.*\n(?![-+.\d]))?", lambda found: "\n" * bool(found[1]), "".join(lines))
+    head = text.split("\n")[: len(lines)]
+    delimiter, rows = _best_split(head)
     names, skipped = find_header(rows, header, wordy=delimiter == " ")
     if delimiter == "," and header is None and skipped and not names:
         _check_commas(rows, skipped)
@@ -55,19 +49,41 @@ def _read(file: TextIO, header: int | None, decimal: Decimal | None) -> Cells:
     columns = zip_longest(*rows[skipped:], fillvalue="")
     decimal = decimal or decimal_mark(columns, point_is_usual=delimiter != ";")
 
-    file.seek(0)
-    for _ in range(skipped):  # pandas' skiprows would trip on a quotation mark in a title
-        file.readline()
+    source: dict[str, Any] = {"filepath_or_buffer": file}
+    if file.newlines in ("\n", "\r\n") and all(_is_plain(n, delimiter) for n in lines[:skipped]):
+        # Only a file that pandas opens itself can be read on several threads.
+        source = {"filepath_or_buffer": file.name, "encoding": file.encoding, "skiprows": skipped}
+    else:
+        file.seek(0)
+        for _ in range(skipped):
+            file.readline()
     table = _parse(
-        file, delimiter, decimal, skipped, padded=f"{delimiter} " in "".join(head[skipped:])
+        source, delimiter, decimal, skipped, padded=f"{delimiter} " in "".join(head[skipped:])
     )
     # pandas numbers the lines only if it keeps the blank ones, which then look like gaps.
-    if table.iloc[:, -1].hasnans:
+    if table[table.columns[-1]].hasnans:
         file.seek(0)
         spaces = " \n" if delimiter == "\t" else None  # a line of tabs is a row of empty cells
         blank = [number for number, line in enumerate(file, 1) if not line.strip(spaces)]
         table = table.drop(blank, errors="ignore")
     return Cells(table, names, decimal)
+
+
+def _best_split(lines: list[str]) -> tuple[str, Rows]:
+    """The delimiter that gives the most numbers, and the rows that it gives."""
+    text, most, best = "".join(lines), -1.0, (" ", Rows())
+    for delimiter, weight in _WEIGHTS.items():
+        if (delimiter in text or delimiter == " ") and weight * MOST_DATA > most:
+            rows = _split(lines, delimiter)
+            if (amount := weight * amount_of_data(rows)) > most:
+                most, best = amount, (delimiter, rows)
+    return best
+
+
+def _is_plain(line: str, delimiter: str) -> bool:
+    """Whether pandas can skip it: it trips on blank lines, and on a title's quotation mark."""
+    cells = line.rstrip("\n").split(delimiter)
+    return bool(line.strip()) and all(re.fullmatch(r'"[^"]*"|[^"]*', cell) for cell in cells)
 
 
 def _split(lines: list[str], delimiter: str) -> Rows:
@@ -78,7 +94,9 @@ def _split(lines: list[str], delimiter: str) -> Rows:
     rows: Rows = []
     try:
         for row in reader:
-            rows += [[]] * (reader.line_num - len(rows) - 1) + [[cell.strip() for cell in row]]
+            while len(rows) < reader.line_num - 1:
+                rows.append([])
+            rows.append(list(map(str.strip, row)))
     except csv.Error:  # a cell too long to be one, so this is not the delimiter
         return []
     return rows
@@ -95,12 +113,13 @@ def _check_commas(rows: Rows, skipped: int) -> None:
 
 
 def _parse(
-    file: TextIO, delimiter: str, decimal: Decimal, skipped: int, *, padded: bool
+    source: dict[str, Any], delimiter: str, decimal: Decimal, skipped: int, *, padded: bool
 ) -> pd.DataFrame:
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            table = pd.read_csv(
-                file,
+            table: pd.DataFrame = pd.read_csv(
+                **source,
+                compression=None,
                 sep=r"\s+" if delimiter == " " else delimiter,
                 header=None,
                 decimal=decimal,
@@ -111,9 +130,11 @@ def _parse(
     except pd.errors.ParserError as error:
         if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
             expected, line, seen = map(int, found.groups())
+            line += skipped - source.get("skiprows", 0)
             raise ValueError(
-                f"Line {line + skipped} has {seen} cells, but line {skipped + 1} has {expected}. "
+                f"Line {line} has {seen} cells, but line {skipped + 1} has {expected}. "
                 f"Give every row the same number, and quote cells that hold {delimiter!r}."
             ) from None
         raise ValueError(f"A quotation mark may be left open: {str(error).strip()}") from None
-    return table.set_axis(table.index + skipped + 1)
+    table.index = pd.RangeIndex(skipped + 1, skipped + 1 + len(table))
+    return table

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from tsbss._files.cells import MISSING, is_number
 
 HEAD_ROWS = 200
+MOST_DATA = 30
 
 Rows = list[list[str]]
 
@@ -22,7 +23,7 @@ def amount_of_data(rows: Rows) -> float:
     """The first rows of data, each counted by the share of its cells that are numbers."""
     return sum(
         _count_numbers(row) / sum(cell not in MISSING for cell in row)
-        for row in islice(filter(_is_data, rows), 30)
+        for row in islice(filter(_is_data, rows), MOST_DATA)
     )
 
 
@@ -115,7 +116,8 @@ def _count_numbers(row: list[str]) -> int:
 
 
 def _is_data(row: list[str]) -> bool:
-    return len(list(islice(filter(is_number, row), 2))) == 2
+    numbers = filter(is_number, row)
+    return len(row) > 1 and bool(next(numbers, None) and next(numbers, None))
 
 
 def _holds_values(row: list[str]) -> bool:

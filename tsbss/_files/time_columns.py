@@ -22,11 +22,13 @@ _COUNTER_NAME = re.compile(
 )
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?([.,]\d+)?( ?[AP]M)?", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}[-/.Q ]|\w[-/. ]\w*[-/., ]*\d\d")
+_WORTH_A_TRIAL = 2000  # rows; among more, a failure to read dates is slow
 _CLOCK_UNITS = {"hour": "h", "minute": "min", "second": "s"}
 
 
 def is_rising(values: Array) -> bool:
-    return bool((values[1:] > values[:-1]).all())
+    # Most columns fail in their first rows.
+    return all((part[1:] > part[:-1]).all() for part in (values[:20], values))
 
 
 def wanders(values: Array) -> bool:
@@ -77,9 +79,9 @@ def parse_times(cells: pd.Series, label: str, day_first: bool | None) -> pd.Inde
         if day_first is None and re.match(r"\d+\.\d+\.", sample[0]):
             day_first = True  # where dates are written with points, the day comes first
         orders = [False, True] if day_first is None else [day_first]
-        readings = [
-            _dates(text, order) for order in orders if _dates(text.iloc[:25], order).count()
-        ]
+        if len(text) > _WORTH_A_TRIAL:
+            orders = [order for order in orders if _dates(text.iloc[:25], order).count()]
+        readings = [dates for o in orders if (dates := _dates(text, o)).iloc[:25].count()]
     else:
         return None
     fullest = max(readings, key=pd.Series.count, default=None)
@@ -177,7 +179,8 @@ def _best(times: list[pd.Index]) -> pd.Index:
         # Of two that are as good, the later: row numbers tend to stand before the time itself.
         return max(times[::-1], key=lambda t: (t.dtype.kind != "O" and _is_ordered(t), t.is_unique))
     index = dates[0]
-    for time in times if (index.dropna() == index.dropna().normalize()).all() else []:
+    lacks_clock = len(times) > 1 and (index.dropna() == index.dropna().normalize()).all()
+    for time in times if lacks_clock else []:
         unit = _CLOCK_UNITS.get(str(time.name).lower())
         if time.dtype.kind == "m" or (unit and time.dtype.kind in "fiu"):
             index = index + pd.to_timedelta(time, unit if time.dtype.kind != "m" else None)
