@@ -26,7 +26,7 @@ from tsbss._core.sets import (
     read_sets,
 )
 from tsbss._numerics.arrays import Array, Indices
-from tsbss._numerics.long_products import covariance, filtered, leading_axes
+from tsbss._numerics.long_products import filtered, leading_axes
 from tsbss._numerics.whitening import Whitening
 
 Subject: TypeAlias = Data | Callable[[], Data]
@@ -154,8 +154,7 @@ def principal_whitening(sample: Sample, most: int, k: int) -> Whitening:
 
 def _leading_components(sample: Sample, most: int) -> Whitening | None:
     """Where these clearly vary, the rank of the other components need not be found."""
-    require_memory(3 * sample.p**2, f"The covariances of {sample.p:,} columns", "Use fewer.")
-    matrix = covariance(sample.values.T)
+    matrix = sample.autocovariances(np.zeros(1, np.int64))[0]
     scales = np.sqrt(matrix.diagonal())
     if not (np.isfinite(matrix.trace()) and (scales > 1e-12 * np.abs(sample.mean)).all()):
         return None

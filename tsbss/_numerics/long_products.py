@@ -3,7 +3,7 @@
 import numpy as np
 
 from tsbss._numerics.arrays import Array, chunks
-from tsbss._numerics.threads import in_parallel, sum_in_parallel
+from tsbss._numerics.threads import in_parallel
 
 _WORTH_A_THREAD = 2**23  # multiplications
 _BAND = 128
@@ -14,33 +14,23 @@ def filtered(filters: Array, rows: Array, out: Array | None = None) -> Array:
     result = np.empty((len(filters), rows.shape[1])) if out is None else out
     in_parallel(
         lambda times: np.matmul(filters, rows[:, times], out=result[:, times]),
-        _stretches(rows.shape[1], filters.size),
+        chunks(rows.shape[1], 1, max(_WORTH_A_THREAD // filters.size, 2048)),
     )
     return result
 
 
-def covariance(rows: Array) -> Array:
-    """Of a centred series. A wide one is shared out by bands, so that only one matrix is held."""
+def wide_covariance(rows: Array) -> Array:
+    """Of a centred series with many channels: shared out by bands, so only one matrix is held."""
     p, n = rows.shape
-    if p <= 2 * _BAND:
-
-        def within(times: slice) -> Array:
-            with np.errstate(over="ignore", invalid="ignore"):  # callers look at the result
-                return rows[:, times] @ rows[:, times].T
-
-        with np.errstate(over="ignore", invalid="ignore"):
-            return sum_in_parallel(within, _stretches(n, p * p // 2)) / (n - 1)
-    result = np.empty((p, p))
+    sums = np.empty((p, p))
 
     def fill(band: slice) -> None:
         own, before = rows[band], slice(band.start)
-        with np.errstate(over="ignore", invalid="ignore"):
-            result[band, band] = own @ own.T / (n - 1)
-            result[band, before] = own @ rows[before].T / (n - 1)
-        result[before, band] = result[band, before].T
+        sums[band, band], sums[band, before] = own @ own.T, own @ rows[before].T
+        sums[before, band] = sums[band, before].T
 
     in_parallel(fill, reversed(list(chunks(p, 1, _BAND))))  # the longest first
-    return result
+    return np.divide(sums, n - 1, out=sums)
 
 
 def leading_axes(matrix: Array, k: int) -> tuple[Array, Array]:
@@ -54,7 +44,3 @@ def leading_axes(matrix: Array, k: int) -> tuple[Array, Array]:
         eigh(matrix, subset_by_index=(p - k, p - 1)) if few else np.linalg.eigh(matrix)
     )
     return values[::-1][:k], vectors[:, ::-1][:, :k]
-
-
-def _stretches(n: int, per_time: int) -> list[slice]:
-    return list(chunks(n, 1, max(_WORTH_A_THREAD // max(per_time, 1), 2048)))

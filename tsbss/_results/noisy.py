@@ -17,6 +17,7 @@ from tsbss._core.options import Missing, check_integer, check_stopping
 from tsbss._core.sample import Sample
 from tsbss._core.summary import Summary, Table, format_list
 from tsbss._numerics.arrays import Array, read_only
+from tsbss._numerics.diagonalization import Rotation
 from tsbss._numerics.threads import own_threads
 from tsbss._results import report
 from tsbss._results.estimator import SMALL, assemble
@@ -65,6 +66,15 @@ def fit_noisy(name: str, x: Data, missing: Missing, options: dict[str, Any]) -> 
         solution = method.solve(sample, **options)
         k = solution.chosen["n_components"]
         return assemble(method, options, sample, layout, solution, missing, k)
+
+
+def with_rest(found: Rotation) -> Rotation:
+    """Complete k filters with noise components of strength 0, which are uncorrelated with them."""
+    rest = np.linalg.svd(found.filters).Vh[len(found.filters) :]
+    return found._replace(
+        filters=np.concatenate([found.filters, rest]),
+        strengths=np.append(found.strengths, np.zeros(len(rest))),
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -15,8 +15,7 @@ from tsbss._core.summary import Summary, Table
 from tsbss._inference.bootstrap import Blocks
 from tsbss._numerics import metrics
 from tsbss._numerics.arrays import Array
-from tsbss._numerics.factorizations import non_negative_factors
-from tsbss._numerics.non_negative import non_negative_weights
+from tsbss._numerics.non_negative import non_negative_factors, non_negative_weights
 from tsbss._results import figures, report
 from tsbss._results.fit import Fit
 

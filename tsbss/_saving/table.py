@@ -26,7 +26,7 @@ from tsbss._inference.model_order import ModelOrder
 from tsbss._inference.portmanteau import ColumnTests
 from tsbss._inference.separability import Separability
 from tsbss._inference.stability import Stability
-from tsbss._methods.baselines import LeadingGaussianTies
+from tsbss._methods.baselines.probabilistic import LeadingGaussianTies
 from tsbss._methods.likelihood import entropy_rate_tie_pvalues
 from tsbss._methods.robust import LocationAndShape
 from tsbss._methods.weighted import alliance_tie_pvalues

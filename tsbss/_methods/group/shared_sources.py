@@ -17,7 +17,7 @@ from tsbss._core.subjects import Reduced, Subjects, reduce_subjects
 from tsbss._numerics.arrays import Array
 from tsbss._numerics.functions import LOG_COSH
 from tsbss._numerics.guided import guided_filters
-from tsbss._numerics.long_products import covariance, filtered, leading_axes
+from tsbss._numerics.long_products import filtered, leading_axes, wide_covariance
 from tsbss._numerics.non_gaussianity import NonGaussianity, least_gaussian
 from tsbss._numerics.threads import own_threads
 from tsbss._results.group import Group, GroupFit, Member, assemble_group
@@ -190,7 +190,7 @@ def _group_sources(
     reduced: Reduced, k: int, tol: float, max_iter: int
 ) -> tuple[Group, list[Array]]:
     """The second reduction and the ICA; and each subject's components' loadings on the sources."""
-    variances, axes = leading_axes(covariance(reduced.white), k)
+    variances, axes = leading_axes(wide_covariance(reduced.white), k)
     roots = np.sqrt(variances)
     group = independent_group(filtered((axes / roots).T, reduced.white), tol, max_iter)
     return group, reduced.split(axes * roots @ group.filters.T)
