@@ -1,4 +1,4 @@
-"""FastICA, EFICA, Infomax and entropy-rate ICA, beside scikit-learn, picard and R's fICA."""
+"""FastICA, EFICA, Infomax and entropy-rate ICA, beside scikit-learn, picard and R."""
 
 from collections.abc import Callable
 from functools import partial
@@ -52,6 +52,27 @@ def infomax_row(n: int, p: int) -> Workload:
     return Workload(f"Infomax {n:,} x {p}", independent(n, p), tsbss.infomax, 3, peers=peers)
 
 
+# R is given the standardised densities, their supports, and the three contrasts' G' and G''.
+ALPHAS = """alphas(
+  c(function(x) exp(-sqrt(2) * abs(x)) / sqrt(2), function(x) dunif(x, -sqrt(3), sqrt(3)),
+    function(x) exp(-x - 1), function(x) dt(x * sqrt(9 / 7), 9) * sqrt(9 / 7)),
+  c(tanh, function(x) x * exp(-x^2 / 2), function(x) x^3),
+  c(function(x) 1 - tanh(x)^2, function(x) (1 - x^2) * exp(-x^2 / 2), function(x) 3 * x^2),
+  supp = matrix(c(-Inf, -sqrt(3), -1, -Inf, Inf, sqrt(3), Inf, Inf), 4))"""
+ALPHA_SOURCES = [IID(law) for law in ("laplace", "uniform", "exponential", "t9")]
+
+
+def scatters_row(n: int, p: int) -> Workload:
+    return Workload(
+        f"Scatter matrices {n:,} x {p}, covariance and correlation",
+        independent(n, p),
+        partial(
+            tsbss.scatter_matrices, scatters=[lambda x: np.cov(x.T), lambda x: np.corrcoef(x.T)]
+        ),
+        r_call='multscatter(c("cov", "cor"), x)',
+    )
+
+
 SIZES = [(1_000, 4), (20_000, 20), (100_000, 64)]
 WORKLOADS = [
     *(fastica_row(*size) for size in SIZES),
@@ -77,6 +98,13 @@ WORKLOADS = [
         Workload(f"Entropy-rate ICA {n:,} x {p}", independent(n, p, 0.8), tsbss.entropy_rate_ica)
         for n, p in SIZES[:2]
     ),
+    Workload(
+        "FastICA's alphas, 4 sources and 3 contrasts",
+        independent(100, 4),
+        lambda _: tsbss.fastica_alphas(ALPHA_SOURCES),
+        r_call=ALPHAS,
+    ),
+    *(scatters_row(*size) for size in SIZES[:2]),
     *(infomax_row(*size) for size in SIZES),
 ]
 

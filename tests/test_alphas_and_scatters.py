@@ -44,6 +44,27 @@ def test_alpha_of_an_own_contrast():
     assert table.loc["S1", "own"] == pytest.approx(1)
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        IID("t7"),  # barely has the moments
+        IID("lognormal", s=0.5),
+        IID("laplace"),
+        IID("triang", c=0.2),  # bends away from its mean
+        IID("beta", a=0.5, b=0.5),  # unbounded
+        IID("binom", n=3, p=0.3),
+    ],
+    ids=repr,
+)
+def test_alpha_of_the_cube_follows_from_the_moments(source):
+    law = source._law
+    raw = [law.moment(k) for k in range(7)]
+    centring = np.polynomial.Polynomial([-law.mean(), 1]) / law.std()
+    third, fourth, sixth = ((centring**k).coef @ raw[: k + 1] for k in (3, 4, 6))
+    alpha = tsbss.fastica_alphas([source], contrast="cube").iloc[0, 0]
+    assert alpha == pytest.approx((sixth - third**2 - fourth**2) / (fourth - 3) ** 2, rel=1e-6)
+
+
 def test_alphas_refuse_bad_input():
     with pytest.raises(TypeError, match="sources must be a list of IID"):
         tsbss.fastica_alphas([ARMA(ar=[0.5])])

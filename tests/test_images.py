@@ -42,6 +42,19 @@ class TestAgainstOthers:
             mean = np.mean([np.outer(x[t], x[s]) for t, s in pairs], axis=0)
             assert_allclose(ours, (mean + mean.T) / 2, atol=1e-12)
 
+    @pytest.mark.parametrize("share", [1, 0.7])
+    @pytest.mark.parametrize("radius", [2, 9])
+    def test_no_pair_of_a_large_image_is_lost_or_repeated(self, share, radius):
+        rng = np.random.default_rng(0)
+        x, present = rng.standard_normal((657, 200, 2)), rng.random((657, 200)) < share
+        grid = Grid(present.shape, None if share == 1 else present.ravel())
+        lags = grid.lags(radius)
+        stack = grid.autocovariances(x[present], lags)
+        padded = np.pad(np.dstack([x, present]) * present[..., None], [(0, 9), (0, 9), (0, 0)])
+        for lag, ours in zip(lags[::-5], stack[::-5], strict=True):
+            sums = np.tensordot(padded, np.roll(padded, lag, (0, 1)), [(0, 1), (0, 1)])
+            assert_allclose(ours, (sums + sums.T)[:2, :2] / (2 * sums[2, 2]), atol=1e-12)
+
     @pytest.mark.parametrize(
         ("image", "vector"),
         list(zip(METHODS, [tsbss.amuse, tsbss.sobi, tsbss.esam_sobi], strict=True)),

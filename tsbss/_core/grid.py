@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from numbers import Real
+from operator import add
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,11 +19,13 @@ from tsbss._core.layout import Layout
 from tsbss._core.options import check_integer, is_integer
 from tsbss._core.sample import Sample
 from tsbss._numerics import moments, products
-from tsbss._numerics.arrays import Array, Indices
+from tsbss._numerics.arrays import Array, Indices, chunks, read_only
+from tsbss._numerics.threads import sum_in_parallel
 
 LagVectors: TypeAlias = Literal["auto"] | int | Sequence[Sequence[int]] | Indices
 
 _ENOUGH_LAGS = 12
+_SLAB = 2**17  # values
 
 _refuse_missing = partial(
     cells.refuse_missing,
@@ -42,12 +45,12 @@ class Grid(NamedTuple):
         """The lag vectors that the option stands for, one in each row; each leaves some pairs."""
         if isinstance(option, str) and option == "auto":
             for radius in range(1, _ENOUGH_LAGS + 1):
-                if len(self._within(radius)) >= _ENOUGH_LAGS:
+                if len(_within(self.shape, radius)) >= _ENOUGH_LAGS:
                     break
-            return self.having_pairs(self._within(radius), "lags")
+            return self.having_pairs(_within(self.shape, radius), "lags")
         if is_integer(option):
             radius = check_integer("lags", option, 1, max(self.shape) - 1)
-            return self.having_pairs(self._within(radius), "lags")
+            return self.having_pairs(_within(self.shape, radius), "lags")
         if isinstance(option, str) or not isinstance(option, Iterable):
             raise (ValueError if isinstance(option, Real | str) else TypeError)(
                 f'lags must be "auto", an integer or a sequence of lag vectors; got {option!r}.'
@@ -105,9 +108,20 @@ class Grid(NamedTuple):
             f"{len(lags):,} autocovariance matrices of {p:,} channels",
             "Use fewer lags, or pca_components.",
         )
-        rows, offsets = self._unrolled(values, lags)
-        sums = moments.pair_sums(rows.T, np.array([0, rows.shape[1]]), offsets)
-        return sums / self.count_pairs(lags)[:, None, None]
+        reach, plane = max(map(abs, lags[:, 0].tolist())), math.prod(self.shape[1:])
+
+        def of_slab(slab: slice) -> Array:
+            """In a padded copy that stays in the cache. The next slab counts its overlap again."""
+            stop = min(slab.stop + reach, self.shape[0])
+            sums = self._sums_within(slab.start, stop, values, lags)
+            return (
+                sums - self._sums_within(slab.stop, stop, values, lags)
+                if stop > slab.stop
+                else sums
+            )
+
+        slabs = chunks(self.shape[0], 1, max(_SLAB // (plane * p), 16 * reach, 1))
+        return sum_in_parallel(of_slab, slabs) / self.count_pairs(lags)[:, None, None]
 
     def band_sums(self, values: Array, lags: Indices, n_bands: int) -> Array:
         """The circular lagged sums, lag 0 first, split among scattered sets of frequencies.
@@ -128,6 +142,17 @@ class Grid(NamedTuple):
             sums.append([own * weights @ own.T for weights in cosines])
         return np.array(sums) / coefficients.shape[1]
 
+    def _sums_within(self, start: int, stop: int, values: Array, lags: Indices) -> Array:
+        """The lagged sums between these two positions along the first axis."""
+        plane = math.prod(self.shape[1:])
+        first, last, present = start * plane, stop * plane, None
+        if self.present is not None:
+            present = self.present[first:last]
+            first, last = (np.count_nonzero(self.present[:end]) for end in (first, last))
+        slab = Grid((stop - start, *self.shape[1:]), present)
+        rows, offsets = slab._unrolled(values[first:last], lags)
+        return moments.pair_sums(rows.T, np.array([0, rows.shape[1]]), offsets)
+
     def _laid_out(self, values: Array, shape: Iterable[int]) -> Array:
         """The channels as images of at least this grid's shape, with 0 where there is no pixel."""
         images = np.zeros((values.shape[1], *shape))
@@ -144,29 +169,32 @@ class Grid(NamedTuple):
 
         Zeros follow each line, so a pair that leaves the image adds nothing to a sum.
         """
-        padded = np.array(self.shape)
-        padded[1:] += np.abs(lags[:, 1:]).max(axis=0)
-        steps = np.append(padded[:0:-1].cumprod()[::-1], 1)
+        reaches = np.abs(lags).max(axis=0).tolist()
+        padded = [self.shape[0], *map(add, self.shape[1:], reaches[1:])]
+        steps = [math.prod(padded[axis + 1 :]) for axis in range(len(padded))]
         return self._laid_out(values, padded).reshape(values.shape[1], -1), np.abs(lags @ steps)
-
-    def _within(self, radius: int) -> Indices:
-        """One of each pair h and -h that fit in the image and this distance, shortest first."""
-        reaches = [min(radius, length - 1) for length in self.shape]
-        require_memory(
-            16 * len(reaches) * math.prod(2 * reach + 1 for reach in reaches),
-            f"The lag vectors within a distance of {radius:,}",
-            "Use a smaller distance, or give the vectors.",
-        )
-        box = np.indices([2 * reach + 1 for reach in reaches]).reshape(len(reaches), -1).T - reaches
-        half = box[len(box) // 2 + 1 :]
-        squares = (half**2).sum(axis=1)
-        return half[np.argsort(squares, kind="stable")[: np.count_nonzero(squares <= radius**2)]]
 
     def _no_pairs(self, name: str, lag: object) -> str:
         return (
             f"{name} leaves no pairs of pixels in this {format_shape(self.shape)} image at {lag}. "
             "Use other lags."
         )
+
+
+@lru_cache(maxsize=32)
+def _within(shape: Shape, radius: int) -> Indices:
+    """One of each pair h and -h that fit in the image and this distance, shortest first."""
+    reaches = [min(radius, length - 1) for length in shape]
+    require_memory(
+        16 * len(reaches) * math.prod(2 * reach + 1 for reach in reaches),
+        f"The lag vectors within a distance of {radius:,}",
+        "Use a smaller distance, or give the vectors.",
+    )
+    box = np.indices([2 * reach + 1 for reach in reaches]).reshape(len(reaches), -1).T - reaches
+    half = box[len(box) // 2 + 1 :]
+    squares = (half**2).sum(axis=1)
+    order = np.argsort(squares, kind="stable")
+    return read_only(half[order[: np.count_nonzero(squares <= radius**2)]])
 
 
 def read_image(x: Any, mask: ArrayLike | None, missing: str) -> tuple[Sample, Grid, Layout]:

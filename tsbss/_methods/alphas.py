@@ -9,6 +9,7 @@ import pandas as pd
 from tsbss._core.layout import component_labels
 from tsbss._methods.fastica import Contrast, _candidates
 from tsbss._numerics.functions import Function
+from tsbss._numerics.quadrature import Rule
 from tsbss._theory.independent import NEGLIGIBLE, _degree, _one_unit_limits
 from tsbss.simulate import IID
 
@@ -51,13 +52,35 @@ def fastica_alphas(
         raise TypeError(f'sources must be a list of IID, such as [IID("t5")]; got {sources!r}.')
     several = isinstance(contrast, list) or (isinstance(contrast, str) and contrast == "auto")
     names, functions = _candidates(contrast if several else [contrast], "deflation")
-    table = [[_alpha(source, function) for function in functions] for source in sources]
-    return pd.DataFrame(table, component_labels(len(sources)), names)
+    table = np.array([_alphas(source, functions) for source in sources])
+    return pd.DataFrame(table.reshape(-1, len(names)), component_labels(len(sources)), names)
 
 
-def _alpha(source: IID, function: Function) -> float:
+def _alphas(source: IID, functions: list[Function]) -> list[float]:
+    if source._is_normal:
+        return [np.inf] * len(functions)
+    law, rule = source._law, None
+    if hasattr(law, "pdf"):
+        low, high = ((end - source._mean) / source._sd for end in law.support())
+        rule = Rule.for_density(source._density, low, high)
+    limits = [(rule and _by_rule(rule, g)) or _adaptively(source, g) for g in functions]
+    return [noise / signal**2 if abs(signal) > NEGLIGIBLE else np.inf for noise, signal in limits]
+
+
+def _by_rule(rule: Rule, function: Function) -> tuple[float, float] | None:
+    """α's numerator and the root of its denominator, if the fixed rule can be trusted with them."""
+    z = rule.nodes
+    with np.errstate(all="ignore"):
+        slope = function.slope(z)
+        means = rule.means(np.vstack([slope, z * slope, slope**2, function.bend(z)]))
+    if means is None:
+        return None
+    mean, own, energy, bend = means
+    return energy - mean**2 - own**2, own - bend
+
+
+def _adaptively(source: IID, function: Function) -> tuple[float, float]:
     order = 2 * _degree(function)
     if order > 2 and not source._has_moment(order):
-        return np.inf
-    noise, signal = _one_unit_limits(source, function)
-    return noise / signal**2 if abs(signal) > NEGLIGIBLE else np.inf
+        return np.inf, 1.0
+    return _one_unit_limits(source, function)

@@ -12,9 +12,8 @@ from tsbss._core.sample import Sample
 from tsbss._numerics.arrays import Array
 from tsbss._numerics.functions import (
     ABSOLUTE,
-    BELL,
+    CONTRASTS,
     LOG_COSH,
-    QUARTIC,
     SQUARE,
     Elementwise,
     Function,
@@ -32,7 +31,6 @@ from tsbss._theory.independent import FastICATheory, gaussian_tie_pvalues
 
 Contrast = Literal["logcosh", "exp", "cube"] | tuple[Elementwise, Elementwise, Elementwise]
 
-_FUNCTIONS = {"logcosh": LOG_COSH, "exp": BELL, "cube": QUARTIC}
 _PILOT_TOL = 1e-3
 
 
@@ -127,7 +125,7 @@ def _candidates(contrast: Any, method: str) -> tuple[list[str], list[Function]]:
         )
     if not contrast:
         raise ValueError('contrast is an empty list; give at least one contrast, or "auto".')
-    return _named(list(_FUNCTIONS) if contrast == "auto" else contrast)
+    return _named(list(CONTRASTS) if contrast == "auto" else contrast)
 
 
 def _named(contrasts: list[Any]) -> tuple[list[str], list[Function]]:
@@ -137,7 +135,7 @@ def _named(contrasts: list[Any]) -> tuple[list[str], list[Function]]:
 
 def _as_function(contrast: Any) -> Function:
     if isinstance(contrast, str):
-        return _FUNCTIONS[check_choice("contrast", contrast, _FUNCTIONS)]
+        return CONTRASTS[check_choice("contrast", contrast, CONTRASTS)]
     if not (isinstance(contrast, tuple) and len(contrast) == 3 and all(map(callable, contrast))):
         raise TypeError(
             f"contrast must be a name, or a tuple of G and its two derivatives; got {contrast!r}."

@@ -1,6 +1,7 @@
 """Separation of images and volumes by their autocorrelations at lag vectors."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import fields
 from typing import Any
 
@@ -9,13 +10,14 @@ from numpy.typing import ArrayLike
 
 from tsbss._core.grid import Grid, LagVectors, read_image
 from tsbss._core.options import MAX_ITER, TOL, Missing, check_integer, check_stopping
-from tsbss._core.sample import Sample
+from tsbss._core.sample import ILL_CONDITIONED, Sample, White
 from tsbss._methods.standardised import Robust
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.diagonalization import Rotation, eigenbasis, symmetric
+from tsbss._numerics.small import congruent
 from tsbss._numerics.threads import own_threads
 from tsbss._results.estimated import Estimated
-from tsbss._results.estimator import assemble, frozen
+from tsbss._results.estimator import SMALL, assemble, frozen
 from tsbss._results.image import ImageFit
 from tsbss._results.registry import REGISTRY, register
 from tsbss._results.solution import Solution
@@ -73,8 +75,7 @@ def md_amuse(
             lags = grid.having_pairs(step * np.eye(len(grid.shape), dtype=np.int64), "lag")
         else:
             lags = grid.given([lag], "lag")
-        whitening = sample.whiten().whitening
-        stack = grid.autocovariances(sample.project(whitening.matrix).values, lags)
+        whitening, stack = _whiten(sample, grid, lags)
         return Solution(whitening, eigenbasis(stack.mean(axis=0)), details={"lags": lags})
 
     options = {"lag": frozen(lag)}
@@ -145,9 +146,9 @@ def md_sobi(
     """
 
     def solve(sample: Sample, grid: Grid) -> Solution:
-        vectors, whitening = grid.lags(options["lags"]), sample.whiten().whitening
-        white = sample.project(whitening.matrix).values
-        rotation = _diagonalize(white, grid, vectors, tol, max_iter)
+        vectors = grid.lags(options["lags"])
+        whitening, stack = _whiten(sample, grid, vectors)
+        rotation = _diagonalize(stack, sample.n, tol, max_iter)
         return Solution(whitening, rotation, details={"lags": vectors})
 
     options = {"lags": frozen(lags), "tol": tol, "max_iter": max_iter}
@@ -205,16 +206,24 @@ def rmd_sobi(
     def solve(sample: Sample, grid: Grid) -> Solution:
         vectors = grid.lags(options["lags"])
         robust = Robust.hettmansperger_randles(sample, sample.edges, tol, max_iter)
-        rotation = _diagonalize(robust.signs().values, grid, vectors, tol, max_iter)
+        stack = grid.autocovariances(robust.signs().values, vectors)
+        rotation = _diagonalize(stack, sample.n, tol, max_iter)
         return robust.solution(rotation, {"lags": vectors}, None)
 
     options = {"lags": frozen(lags), "tol": tol, "max_iter": max_iter}
     return _fit("rmd_sobi", solve, x, options, mask, n_components, pca_components, missing)
 
 
-def _diagonalize(white: Array, grid: Grid, lags: Indices, tol: float, max_iter: int) -> Rotation:
-    n, p = white.shape
-    stack, noise_level = grid.autocovariances(white, lags), 4 * (len(lags) + p) / n
+def _whiten(sample: Sample, grid: Grid, lags: Indices) -> White:
+    """The few moments are whitened rather than the pixels, unless that would lose digits."""
+    whitening = sample.whiten().whitening
+    if whitening.condition > ILL_CONDITIONED:
+        return White(whitening, grid.autocovariances(sample.project(whitening.matrix).values, lags))
+    return White(whitening, congruent(whitening.matrix, grid.autocovariances(sample.values, lags)))
+
+
+def _diagonalize(stack: Array, n: int, tol: float, max_iter: int) -> Rotation:
+    noise_level = 4 * sum(stack.shape[:2]) / n
     return symmetric(stack, start=None, tol=tol, max_iter=max_iter, noise_level=noise_level)
 
 
@@ -235,7 +244,7 @@ def _fit(
         check_integer("n_components", n_components, 1, sample.p)
     sample = sample.reduced_to(pca_components)
     missing = missing if mask is None else "skip"  # the fit must accept its own sources
-    with own_threads():
+    with own_threads() if sample.values.size > SMALL else nullcontext():
         solution = solve(sample, grid)
         fit = assemble(REGISTRY[name], options, sample, layout, solution, missing, n_components)
     return ImageFit(**{f.name: getattr(fit, f.name) for f in fields(Estimated)}, _shape=grid.shape)

@@ -1,30 +1,23 @@
 """ICA with references: only the components that resemble given signals."""
 
+from contextlib import nullcontext
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from tsbss._core.inputs import Data, read_sample
-from tsbss._core.options import (
-    MAX_ITER,
-    TOL,
-    Missing,
-    check_choice,
-    check_stopping,
-)
+from tsbss._core.options import MAX_ITER, TOL, Missing, check_choice, check_stopping
 from tsbss._core.response import read_references
 from tsbss._numerics.arrays import Array
-from tsbss._numerics.functions import ABSOLUTE, BELL, LOG_COSH, QUARTIC
+from tsbss._numerics.functions import ABSOLUTE, CONTRASTS
 from tsbss._numerics.nearest_components import nearest_components
 from tsbss._numerics.threads import own_threads
-from tsbss._results.estimator import assemble
+from tsbss._results.estimator import SMALL, assemble
 from tsbss._results.reference import ReferenceFit
 from tsbss._results.registry import REGISTRY, register
 from tsbss._results.solution import Solution
 from tsbss._theory.independent import FastICATheory
-
-_FUNCTIONS = {"logcosh": LOG_COSH, "exp": BELL, "cube": QUARTIC}
 
 
 @register(
@@ -90,13 +83,13 @@ def reference_ica(
     >>> tsbss.sir(fit.sources, sample.sources[:, [1]]) > 20
     True
     """
-    function = _FUNCTIONS[check_choice("contrast", contrast, _FUNCTIONS)]
+    function = CONTRASTS[check_choice("contrast", contrast, CONTRASTS)]
     check_stopping(tol, max_iter)
     sample, layout = read_sample(x, missing)
     sample = sample.reduced_to(pca_components)
     table = read_references(references, layout, missing)
 
-    with own_threads():
+    with own_threads() if sample.values.size > SMALL else nullcontext():
         whitening = sample.whiten().whitening
         white = sample.project(whitening.matrix).values.T
         if table.shape[1] > len(white):
@@ -104,7 +97,8 @@ def reference_ica(
                 f"references has {table.shape[1]} columns, but x holds only {len(white)} "
                 "components. Pass x first, and no more references than that."
             )
-        targets = _correlations(table, white)
+        standard = _standardised(table)
+        targets = _correlations(standard, white)
         found, rows = nearest_components(white, targets, function, tol=tol, max_iter=max_iter)
         # `assemble` sorts by strength, and the theory needs the order of finding kept.
         in_order = found._replace(strengths=-np.arange(len(white)))
@@ -114,11 +108,12 @@ def reference_ica(
         fit = assemble(REGISTRY["reference_ica"], options, sample, layout, solution, missing)
 
     full = fit._components
-    correlations = _correlations(table, full.sources.values.T)
+    correlations = _correlations(standard, full.sources.values.T)
     own, strengths = correlations[np.arange(len(rows)), rows], np.zeros(len(white))
     strengths[rows] = np.abs(own)
-    for columns in (full.unmixing.T, full.mixing, full.sources.values, correlations):
-        columns[:, rows[own < 0]] *= -1
+    for row in rows[own < 0]:
+        for columns in (full.unmixing.T, full.mixing, full.sources.values, correlations):
+            columns[:, row] *= -1
     parts: dict[str, Any] = vars(fit) | {
         "_shown": rows,
         "_components": full._replace(strengths=strengths),
@@ -126,20 +121,26 @@ def reference_ica(
     return ReferenceFit(**parts, _references=table.columns, _correlations=correlations)
 
 
-def _correlations(references: pd.DataFrame, series: Array) -> Array:
-    """k x p, with each row of a standardised p x T series, where a reference is known."""
-    rows = []
-    for name, column in zip(references.columns, references.to_numpy().T, strict=True):
-        is_known = ~np.isnan(column)
-        known = column[is_known]
-        if len(known) < 3 or known.min() == known.max():
+def _standardised(references: pd.DataFrame) -> Array:
+    """k x T, each row of mean 0 and length 1 where it is known, and NaN elsewhere."""
+    rows = references.to_numpy().T.copy()
+    for name, row in zip(references.columns, rows, strict=True):
+        known = row[~np.isnan(row)]
+        if len(known) < 3 or not (extent := known.max() - known.min()):
             raise ValueError(
                 f"references must vary, but {name!r} is constant or almost all missing. Drop it."
             )
-        known = known - known.mean()
-        known /= np.abs(known).max()  # so that any unit can be squared
-        whole = len(known) == len(column)
-        part = series if whole else series[:, is_known]
-        spreads = 1.0 if whole else part.std(axis=1, ddof=1)
-        rows.append(part @ known / (spreads * known.std(ddof=1) * (len(known) - 1)))
-    return np.array(rows)
+        mean = known.mean()
+        deviations = (known - mean) / extent  # so that any unit can be squared
+        row[:] = (row - mean) / (extent * np.sqrt(deviations @ deviations))
+    return rows
+
+
+def _correlations(references: Array, series: Array) -> Array:
+    """Of `_standardised` references with each row of a standardised series, where they are known."""
+    correlations = references @ series.T / (series.shape[1] - 1) ** 0.5
+    for i in np.flatnonzero(np.isnan(correlations[:, 0])):
+        known = ~np.isnan(references[i])
+        part = series[:, known]
+        correlations[i] = part @ references[i, known] / (part.std(axis=1) * known.sum() ** 0.5)
+    return correlations

@@ -61,18 +61,19 @@ def scatter_matrices(
                 f"scatters must return finite {sample.p} x {sample.p} matrices, but function "
                 f"{number} did not; its shape is {matrix.shape}. The channels are the columns."
             )
-        stack[number] = _unit_determinant(matrix, number) if shape else matrix
-    return stack
+        stack[number] = matrix
+    return _unit_determinants(stack) if shape else stack
 
 
-def _unit_determinant(matrix: Array, number: int) -> Array:
-    variances = matrix.diagonal()
-    if variances.min() > 0:
-        roots = np.sqrt(variances)  # as correlations, so that units do not look like singularity
-        values = np.linalg.eigvalsh(matrix / roots / roots[:, None])
-        if values[0] > 1e-14 * values[-1]:
-            return matrix / np.exp(np.log(values).mean() + np.log(variances).mean())
-    raise ValueError(
-        f"shape=True needs positive definite matrices, but that of function {number} is singular "
-        "or indefinite. Leave out the redundant channels, or pass shape=False."
-    )
+def _unit_determinants(stack: Array) -> Array:
+    variances = stack.diagonal(axis1=1, axis2=2)
+    # As correlations, so that units do not look like singularity.
+    roots = np.sqrt(np.where(variances > 0, variances, 1))
+    values = np.linalg.eigvalsh(stack / roots[:, None] / roots[:, :, None])
+    for number, own in enumerate(values.tolist()):
+        if own[0] <= 1e-14 * abs(own[-1]):
+            raise ValueError(
+                f"shape=True needs positive definite matrices, but that of function {number} is "
+                "singular or indefinite. Leave out the redundant channels, or pass shape=False."
+            )
+    return stack / np.exp(np.log(values * variances).sum(axis=1) / stack.shape[1])[:, None, None]

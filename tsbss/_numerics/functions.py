@@ -180,3 +180,6 @@ SQUARE = Function(np.square, partial(np.multiply, 2.0), partial(np.full_like, fi
 LOG_COSH = _LogCosh(_log_cosh, np.tanh, _log_cosh_bend)
 ABSOLUTE = Function(np.abs, np.sign, np.zeros_like)
 IDENTITY = Function(np.positive, np.ones_like, np.zeros_like)
+
+CONTRASTS = {"logcosh": LOG_COSH, "exp": BELL, "cube": QUARTIC}
+"""FastICA's, by name."""

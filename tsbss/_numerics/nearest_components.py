@@ -1,5 +1,8 @@
 """The independent components that are nearest to given directions, without finding all the rest."""
 
+import math
+from functools import cache
+
 import numpy as np
 
 from tsbss._numerics.arrays import Array, Indices
@@ -41,7 +44,7 @@ def nearest_components(
         start = filters[row:]
         if guided:
             next_target = np.where(rows < row, -1, bounds).argmax()
-            start = np.linalg.qr(correlations[next_target, row:, None], mode="complete").Q.T @ start
+            start = _basis_along(correlations[next_target, row:]) @ start
         found = maximize(contrast, start, tol=tol, max_iter=max_iter)
         if guided and len(start) > 1 and found.strengths[0] < _by_chance(function, start, white):
             filters[row:], guided = _strongest_first(start, white, function, max_iter), False
@@ -50,13 +53,25 @@ def nearest_components(
         converged, n_iter, row = converged and found.converged, max(n_iter, found.n_iter), row + 1
 
 
+def _basis_along(direction: Array) -> Array:
+    """Orthonormal rows, the first of them along ± `direction`: Householder's reflection."""
+    mirror = direction.copy()
+    mirror[0] += math.copysign(math.sqrt(direction @ direction) or 1, direction[0])
+    return np.eye(len(mirror)) - mirror[:, None] * (2 / (mirror @ mirror) * mirror)
+
+
 def _by_chance(function: Function, basis: Array, white: Array) -> float:
     """A generous bound on the strength that a search finds in this many dimensions of noise."""
+    return (_spread(function) / white.shape[1] ** 0.5) * (4 + 2 * len(basis) ** 0.5)
+
+
+@cache
+def _spread(function: Function) -> float:
+    """Of G at a normal z, about its regression on z², whose mean the whitening fixes."""
     grid = np.linspace(-8, 8, 161)
     density = np.exp(-(grid**2) / 2)
     (_, shared), (_, own) = np.cov(grid**2, function.value(grid), aweights=density, ddof=0)
-    spread = np.sqrt((own - shared**2 / 2) / white.shape[1])  # whitening fixes the mean of z²
-    return spread * (4 + 2 * np.sqrt(len(basis)))
+    return float(np.sqrt(own - shared**2 / 2))
 
 
 def _strongest_first(basis: Array, white: Array, function: Function, max_iter: int) -> Array:
