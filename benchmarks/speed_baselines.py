@@ -10,8 +10,6 @@ from sklearn import decomposition
 import tsbss
 from tsbss.simulate import Mixture
 
-WRAPPER = 0.9  # a wrapper may add a tenth to the time
-
 
 def noisy(n: int, p: int, k: int) -> Mixture:
     rng = np.random.default_rng(n)
@@ -47,7 +45,6 @@ def workloads(n: int, p: int, k: int) -> Iterator[Workload]:
         f"Factor analysis {size}, {k} factors",
         data,
         partial(tsbss.factor_analysis, n_components=k),
-        target=WRAPPER,
         r_call=f'factanal(x, {k}, scores = "Bartlett", rotation = "none")',
         r_packages=("stats",),
         peers={"sklearn": peer(decomposition.FactorAnalysis, k, svd_method="lapack")},
@@ -69,7 +66,6 @@ def workloads(n: int, p: int, k: int) -> Iterator[Workload]:
         f"NMF {n // 4:,} x {p}, {k} sources",
         partial(bursts, n // 4, p, k),
         partial(tsbss.nmf, n_components=k),
-        target=WRAPPER,
         peers={"sklearn": peer(decomposition.NMF, k, max_iter=5000, random_state=0)},
     )
     yield Workload(

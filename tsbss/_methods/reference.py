@@ -137,7 +137,7 @@ def _standardised(references: pd.DataFrame) -> Array:
 
 
 def _correlations(references: Array, series: Array) -> Array:
-    """Of `_standardised` references with each row of a standardised series, where they are known."""
+    """Of `_standardised` references with the rows of a standardised series, where known."""
     correlations = references @ series.T / (series.shape[1] - 1) ** 0.5
     for i in np.flatnonzero(np.isnan(correlations[:, 0])):
         known = ~np.isnan(references[i])

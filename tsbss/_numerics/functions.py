@@ -96,11 +96,11 @@ def _log_cosh_summary(z: Array) -> tuple[Array, Array, Array]:
             size, product, bend = 0.0, 1.0, 0.0
             for t in range(len(run)):
                 top, bottom = _tanh_ratio(run[t])
-                tanh = top / bottom
                 size += abs(run[t])
-                product *= 1 + abs(tanh)
-                bend += 1 - tanh * tanh
-                run[t] = tanh
+                run[t] = top / bottom
+            for t in range(len(run)):  # a loop of its own, or the sums wait for each division
+                product *= 1 + abs(run[t])
+                bend += 1 - run[t] * run[t]
             values[i] += size - np.log(product)
             bends[i] += bend
     return values, z, bends

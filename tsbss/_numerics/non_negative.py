@@ -72,10 +72,16 @@ def _descend(factor: Array, gram: Array, pulls: Array) -> float:
             own, pull = factor[i, start : start + _STRIP], pulls[i, start:]
             for t in range(len(own)):
                 rises[t] = pull[t]
-            for j in range(k):
-                other, overlap = factor[j, start:], gram[i, j]
+            for j in range(0, k - 3, 4):  # four at a time spare most of the stores
+                a, b = factor[j, start:], factor[j + 1, start:]
+                c, d = factor[j + 2, start:], factor[j + 3, start:]
+                u, v, w, z = gram[i, j], gram[i, j + 1], gram[i, j + 2], gram[i, j + 3]
                 for t in range(len(own)):
-                    rises[t] -= overlap * other[t]
+                    rises[t] -= u * a[t] + v * b[t] + w * c[t] + z * d[t]
+            for j in range(k - k % 4, k):
+                a, u = factor[j, start:], gram[i, j]
+                for t in range(len(own)):
+                    rises[t] -= u * a[t]
             for t in range(len(own) if step < k else 0):
                 total += abs(rises[t]) if own[t] > 0 or rises[t] > 0 else 0.0
             reach = 1 / gram[i, i] if gram[i, i] > 0 else 0.0
