@@ -140,6 +140,15 @@ class TestNMF:
         assert fit.sources.min() == 0 <= fit.mixing.min()
         assert not fit.mean.any()
 
+    def test_overlapping_sources_are_fitted_better_than_by_plain_descent(self):
+        ratios = []
+        for rng in map(np.random.default_rng, range(7)):
+            x = rng.random((300, 4)) @ rng.random((4, 8))
+            fit = tsbss.nmf(x, n_components=4)
+            peer = decomposition.NMF(4, max_iter=10**5, random_state=0).fit(x)
+            ratios.append(np.linalg.norm(x - fit.reconstruct()) / peer.reconstruction_err_)
+        assert np.median(ratios) < 1
+
     def test_new_rows_get_their_least_squares_sources(self, fit):
         new = bursts(40, seed=1)
         expected = np.array([nnls(fit.mixing, row)[0] for row in new])

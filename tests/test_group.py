@@ -172,6 +172,16 @@ def test_one_subject_is_in_memory_at_a_time(method):
     assert peak(lambda: [load(m) for m in range(12)]) > 12
 
 
+def test_many_subjects_group_sources_span_their_leading_components():
+    rng = np.random.default_rng(3)
+    maps = peaked(rng, 1500)
+    sets = [maps @ rng.normal(size=(K, 9)) + rng.normal(size=(1500, 9)) for _ in range(45)]
+    white = [np.linalg.svd(x - x.mean(axis=0), full_matrices=False).U[:, : 2 * K] for x in sets]
+    leading = np.linalg.svd(np.hstack(white), full_matrices=False).U[:, :K]
+    found = tsbss.group_ica(sets, n_components=K).group_sources
+    assert_allclose(leading @ (leading.T @ found), found, atol=1e-9)
+
+
 def test_memory_maps_and_loaders_give_the_same_fit(sets, tmp_path):
     paths = [tmp_path / f"{m}.npy" for m in range(len(sets))]
     for path, x in zip(paths, sets, strict=True):

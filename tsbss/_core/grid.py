@@ -148,7 +148,7 @@ class Grid(NamedTuple):
         first, last, present = start * plane, stop * plane, None
         if self.present is not None:
             present = self.present[first:last]
-            first, last = (np.count_nonzero(self.present[:end]) for end in (first, last))
+            first, last = (int(np.count_nonzero(self.present[:end])) for end in (first, last))
         slab = Grid((stop - start, *self.shape[1:]), present)
         rows, offsets = slab._unrolled(values[first:last], lags)
         return moments.pair_sums(rows.T, np.array([0, rows.shape[1]]), offsets)

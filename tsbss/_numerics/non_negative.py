@@ -10,7 +10,7 @@ _BOLD_STEPS = 6
 _MOST_STEPS = 1000
 _RIDGE = 1e-13  # keeps dependent patterns solvable
 _SWEEPS = 3  # cost less than the products between them
-_STRIP = 256
+_STRIP = 512
 
 
 def non_negative_factors(
@@ -83,7 +83,7 @@ def _descend(factor: Array, gram: Array, pulls: Array) -> float:
                 for t in range(len(own)):
                     rises[t] -= u * a[t]
             for t in range(len(own) if step < k else 0):
-                total += abs(rises[t]) if own[t] > 0 or rises[t] > 0 else 0.0
+                total += max(rises[t], -rises[t] * (own[t] > 0))
             reach = 1 / gram[i, i] if gram[i, i] > 0 else 0.0
             for t in range(len(own)):
                 own[t] = max(own[t] + reach * rises[t], 0.0)
