@@ -39,7 +39,7 @@ def leading_axes(matrix: Array, k: int) -> tuple[Array, Array]:
 
     p = len(matrix)
     # Asking for only some pays in a large matrix, and if they are few.
-    few = p > max(6 * k, 64)
+    few = p > max(6 * k, 256)
     values, vectors = (
         eigh(matrix, subset_by_index=(p - k, p - 1)) if few else np.linalg.eigh(matrix)
     )
