@@ -205,7 +205,7 @@ def test_kernels_work_where_nothing_can_be_cached():
     code = """
 import numba.core.caching, numpy
 numba.core.caching.CacheImpl._locator_classes = []  # as if no folder were writable
-from tsbss._numerics.products import centre
+from tsbss._numerics.loading import _centre as centre
 print(centre(numpy.array([[1.0, 3.0]])), centre.stats.cache_path)
 """
     assert python(code) == "[2.] None"

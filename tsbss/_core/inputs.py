@@ -19,8 +19,7 @@ from tsbss._core.layout import Layout, Part, describe_row
 from tsbss._core.options import check_choice
 from tsbss._core.sample import Sample
 from tsbss._numerics.arrays import Array, Indices, chunks
-from tsbss._numerics.products import all_finite
-from tsbss._numerics.threads import in_parallel
+from tsbss._numerics.loading import all_finite, copy_table
 
 Data: TypeAlias = ArrayLike | pd.DataFrame | Sequence[ArrayLike | pd.DataFrame]
 """A T x p array or frame, or a list of them: the segments of one recording.
@@ -246,24 +245,10 @@ def _joined(tables: list[Any], layout: Layout, as_complex: bool = False) -> Arra
         elif table.dtype.kind == "O":
             target[:] = as_floats(pd.DataFrame(table))
         else:
-            _copy(table, target)
+            copy_table(table, target)
             if isinstance(table, np.ma.MaskedArray):
                 target[np.ma.getmaskarray(table)] = np.nan
     return values
-
-
-def _copy(source: Array, target: Array) -> None:
-    """In tiles that stay in the cache, since the memory order usually changes."""
-    if source.size <= 2**15:
-        target[:] = source
-        return
-    p = source.shape[1]
-
-    def copy_piece(piece: slice) -> None:
-        for rows in chunks(piece.stop - piece.start, p, max(2**15, 64 * p)):
-            target[piece][rows] = source[piece][rows]
-
-    in_parallel(copy_piece, chunks(len(source), p, 2**20))
 
 
 def _is_complex(table: Any) -> bool:

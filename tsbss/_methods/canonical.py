@@ -19,11 +19,11 @@ from tsbss._core.options import (
 from tsbss._core.sample import ILL_CONDITIONED
 from tsbss._core.sets import DataSets, PerSet, Sets, named_sets, read_sets
 from tsbss._methods.spatial_filters import shortest_rows
-from tsbss._numerics.arrays import Array, chunks, triangular_factor
+from tsbss._numerics.arrays import Array, triangular_factor
 from tsbss._numerics.multiset_correlation import multiset_variates
 from tsbss._numerics.oblique import unit_rows
 from tsbss._numerics.partial_least_squares import pls_filters
-from tsbss._numerics.threads import sum_in_parallel
+from tsbss._numerics.threads import shares, sum_in_parallel
 from tsbss._numerics.whitening import Whitening
 from tsbss._results.canonical import CanonicalFit, PLSFit
 from tsbss._results.multiset import MultiFit
@@ -314,7 +314,7 @@ def _cross(sets: Sets, whitenings: list[Whitening], i: int, j: int) -> Array:
         u, v = x.values[rows], y.values[rows]
         return (a.matrix @ u.T) @ (v @ b.matrix.T) if whiten_first else u.T.dot(v)
 
-    cross = sum_in_parallel(sums, chunks(x.n, x.p + y.p, 2**20)) / (x.n - 1)
+    cross = sum_in_parallel(sums, shares(x.n, x.n * (x.p + y.p), 2**19)) / (x.n - 1)
     return cross if whiten_first else a.matrix.dot(cross).dot(b.matrix.T)
 
 

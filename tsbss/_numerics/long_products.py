@@ -3,7 +3,7 @@
 import numpy as np
 
 from tsbss._numerics.arrays import Array, chunks
-from tsbss._numerics.threads import in_parallel
+from tsbss._numerics.threads import in_parallel, shares
 
 _WORTH_A_THREAD = 2**23  # multiplications
 _BAND = 128
@@ -14,7 +14,7 @@ def filtered(filters: Array, rows: Array, out: Array | None = None) -> Array:
     result = np.empty((len(filters), rows.shape[1])) if out is None else out
     in_parallel(
         lambda times: np.matmul(filters, rows[:, times], out=result[:, times]),
-        chunks(rows.shape[1], 1, max(_WORTH_A_THREAD // filters.size, 2048)),
+        shares(rows.shape[1], filters.size * rows.shape[1], _WORTH_A_THREAD, shortest=2048),
     )
     return result
 
@@ -29,7 +29,7 @@ def wide_covariance(rows: Array) -> Array:
         sums[band, band], sums[band, before] = own @ own.T, own @ rows[before].T
         sums[before, band] = sums[band, before].T
 
-    in_parallel(fill, reversed(list(chunks(p, 1, _BAND))))  # the longest first
+    in_parallel(fill, reversed(chunks(p, 1, _BAND)))  # the longest first
     return np.divide(sums, n - 1, out=sums)
 
 

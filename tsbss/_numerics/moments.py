@@ -11,12 +11,12 @@ import numpy as np
 from tsbss._numerics.arrays import Array, Indices, chunks
 from tsbss._numerics.compiled import compiled
 from tsbss._numerics.products import block_sums, own_block_sums
-from tsbss._numerics.threads import in_parallel, sum_in_parallel
+from tsbss._numerics.threads import in_parallel, shares, sum_in_parallel
 
 Window = tuple[int, int]
 
 _WINDOWS_AT_ONCE = 24
-_PRODUCTS_PER_PIECE = 2**29  # a few milliseconds
+_WORTH_A_THREAD = 2**25  # products, which take about a millisecond
 
 
 def by_channel(x: Array) -> Array:
@@ -101,17 +101,16 @@ def block_autocovariances(x: Array, edges: Indices, cuts: Indices, lags: Indices
     """
     rows, (n, p) = by_channel(x), x.shape
     joints = cuts if len(edges) == 2 else np.union1d(edges, cuts)
-    per_block = n // (len(cuts) - 1) * len(lags) * p * (p + 16)
-    pieces = chunks(len(cuts) - 1, per_block, _PRODUCTS_PER_PIECE)
+    work = n * len(lags) * p * (p + 16)
 
     def fill(some: slice) -> None:
         sums[some] = block_sums(rows, joints, lags, cuts[some.start : some.stop + 1])
 
-    if len(pieces) == 1:
+    if work < _WORTH_A_THREAD:
         sums = block_sums(rows, joints, lags, cuts)
     else:
         sums = np.empty((len(cuts) - 1, len(lags), p, p))
-        in_parallel(fill, pieces)
+        in_parallel(fill, shares(len(sums), work, _WORTH_A_THREAD))
     _average_blocks(sums, edges, cuts, lags)
     return sums
 
@@ -168,12 +167,12 @@ def weighted_covariances(rows: Array, edges: Indices, lags: Indices, weights: Ar
 
 def _direct_sums(rows: Array, edges: Indices, lags: Indices, weights: Array | None) -> Array:
     p, n = rows.shape
-    length = max(_PRODUCTS_PER_PIECE // (len(lags) * p * (p + 16)), 2048)
-    if len(edges) == 2 and n <= length:
+    work = n * len(lags) * p * (p + 16)
+    if len(edges) == 2 and work < _WORTH_A_THREAD:
         return block_sums(rows, edges, lags, edges, weights)[0]
     return sum_in_parallel(
         lambda some: block_sums(rows, edges, lags, np.array([some.start, some.stop]), weights)[0],
-        chunks(n, 1, length),
+        shares(n, work, _WORTH_A_THREAD, shortest=2048),
     )
 
 

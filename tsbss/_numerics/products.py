@@ -12,30 +12,6 @@ from tsbss._numerics.compiled import compiled, inlined
 STRIP = 512  # time points that are multiplied at once, so that they stay in the nearest cache
 
 
-@compiled
-def all_finite(rows: Array) -> bool:
-    flat, total = rows.reshape(-1), 0.0
-    for n in range(len(flat)):
-        total += flat[n] * 0.0  # NaN exactly where the value is not finite
-    return total == 0.0
-
-
-@compiled
-def centre(rows: Array) -> Array:
-    """Subtract each row's mean in place, and return the means."""
-    means = np.empty(len(rows))
-    for i in range(len(rows)):
-        row = rows[i]
-        origin, total = row[0], 0.0  # measuring from the first value keeps a large offset harmless
-        for t in range(len(row)):
-            total += row[t] - origin
-        mean = origin + total / len(row)
-        for t in range(len(row)):
-            row[t] -= mean
-        means[i] = mean
-    return means
-
-
 @inlined
 def _aligned_zeros(n_rows: int) -> Array:
     """Strips that start on a cache line."""

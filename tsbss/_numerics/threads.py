@@ -6,19 +6,27 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 Item = TypeVar("Item")
 
 _FEW_VALUES, _NOTHING = 2**15, nullcontext()
 
+
+class _Team(NamedTuple):
+    size: int
+    map: Callable[..., Iterator[Any]]
+
+
+_ALONE = _Team(1, map)
+_team: ContextVar[_Team | None] = ContextVar("team", default=None)
 _lock = threading.Lock()
 _holders: list[Any] = []
-_budget = ContextVar("threads", default=0)
 
 
 @cache
 def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  # its own BLAS must be loaded to be found
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
@@ -42,20 +50,23 @@ def one_blas_thread() -> Iterator[None]:
 
 
 @contextmanager
-def own_threads() -> Iterator[int]:
+def own_threads() -> Iterator[_Team]:
     """Take BLAS's threads over for `in_parallel`; idle, they would spin and slow ours.
 
     So OMP_NUM_THREADS and threadpoolctl limit us too, and replicates do not compete for cores.
+    The threads start when first needed, and last until the outermost of these blocks ends.
     """
-    allowed = _budget.get() or min(
-        (pool.num_threads for pool in _blas().lib_controllers), default=1
-    )
-    token = _budget.set(allowed)
+    if team := _team.get():
+        yield team
+        return
+    size = min((blas.num_threads for blas in _blas().lib_controllers), default=1)
+    pool = ThreadPoolExecutor(size, initializer=_team.set, initargs=(_ALONE,))
+    token = _team.set(team := _Team(size, pool.map) if size > 1 else _ALONE)
     try:
-        with one_blas_thread():
-            yield allowed
+        with one_blas_thread(), pool:
+            yield team
     finally:
-        _budget.reset(token)
+        _team.reset(token)
 
 
 def threads_for(n_values: int) -> AbstractContextManager[Any]:
@@ -74,8 +85,13 @@ def sum_in_parallel(task: Callable[[Item], Any], items: Iterable[Item]) -> Any:
     if len(items) == 1:
         return task(items[0])
     total = 0
-    with own_threads() as n_threads, ThreadPoolExecutor(n_threads) as pool:
-        apply = pool.map if n_threads > 1 else map
-        for start in range(0, len(items), 4 * n_threads):  # few results are held at a time
-            total = sum(apply(task, items[start : start + 4 * n_threads]), total)
+    with own_threads() as team:
+        for start in range(0, len(items), 4 * team.size):  # few results are held at a time
+            total = sum(team.map(task, items[start : start + 4 * team.size]), total)
     return total
+
+
+def shares(n: int, work: float, worth_a_thread: float, shortest: int = 1) -> list[slice]:
+    """Equal parts of range(n) for `in_parallel`. Their number, a power of two, suits any team."""
+    count = 1 << max(int(min(work / worth_a_thread, n / shortest)).bit_length() - 1, 0)
+    return [slice(n * part // count, n * (part + 1) // count) for part in range(count)]
