@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.linalg import eigh, subspace_angles
+from scipy.linalg import eigh, null_space, subspace_angles
 from scipy.optimize import minimize
 
 import tsbss
@@ -68,6 +68,21 @@ class TestEpochs:
         else:
             assert_same_rows(fit.unmixing, filters)
             assert_allclose(np.ptp(fit.features() - peer.transform(array), axis=0), 0, atol=1e-7)
+
+    @pytest.mark.parametrize("name", ["two classes", "target"])
+    def test_regularised_filters_agree_with_mne_after_an_average_reference(self, name):
+        decoding = pytest.importorskip("mne.decoding")
+        estimate, epochs, y = CASES[name]
+        epochs = [x - x.mean(axis=1, keepdims=True) for x in epochs]
+        with pytest.warns(tsbss.RankWarning):
+            fit = estimate(epochs, y, regularization=0.2)
+        if estimate is tsbss.csp:
+            filters = decoding.CSP(reg=0.2, rank={"mag": 3}).fit(np.array(epochs).mT, y).filters_
+        else:  # MNE's SPoC needs full rank
+            basis = null_space(np.ones((1, 4))).T
+            filters = decoding.SPoC(reg=0.2).fit(basis @ np.array(epochs).mT, y).filters_ @ basis
+        assert_same_rows(fit.unmixing, filters)
+        assert_allclose(fit.features([x + x[:, :1] for x in epochs]), fit.features())
 
     def test_recovers_the_sources_unless_shuffled(self, case):
         estimate, epochs, y = case

@@ -8,8 +8,9 @@ import pandas as pd
 from tsbss._core.epochs import read_epochs, read_labels, read_target
 from tsbss._core.inputs import Data
 from tsbss._core.options import MAX_ITER, TOL, Missing, check_integer, check_number, check_stopping
+from tsbss._core.sample import Sample
 from tsbss._methods.block_moments import block_moments, first_singular, inverse_root
-from tsbss._numerics.arrays import Array
+from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.diagonalization import Rotation, eigenbasis, symmetric
 from tsbss._numerics.oblique import filtered, pham
 from tsbss._numerics.threads import own_threads
@@ -68,7 +69,7 @@ def csp(
     References
     ----------
     Section III-A2 of Silva and others (2016), Blind source separation for unimodal and multimodal
-    brain networks. On centred epochs of full rank the filters agree with those of MNE's `CSP`.
+    brain networks. On centred epochs the sources agree with those of MNE's `CSP`.
 
     Examples
     --------
@@ -87,7 +88,7 @@ def csp(
     _check_count(n_components, sample.p)
     codes, classes = read_labels(labels, len(cuts) - 1)
     with own_threads():
-        whitening, lengths, _, covariances = block_moments(sample, cuts)
+        whitening, lengths, covariances = _epoch_moments(sample, cuts, regularization)
         members = codes == np.arange(len(classes))[:, None]
         pooled = np.tensordot(
             members * lengths / (members @ (lengths - 1))[:, None], covariances, 1
@@ -144,7 +145,7 @@ def spoc(
     References
     ----------
     Section III-A2 of Silva and others (2016), Blind source separation for unimodal and multimodal
-    brain networks. On centred epochs of full rank the filters agree with those of MNE's `SPoC`.
+    brain networks. On centred epochs the sources agree with those of MNE's `SPoC`.
 
     Examples
     --------
@@ -161,7 +162,7 @@ def spoc(
     _check_count(n_components, sample.p)
     y = read_target(target, len(cuts) - 1)
     with own_threads():
-        whitening, lengths, _, covariances = block_moments(sample, cuts)
+        whitening, lengths, covariances = _epoch_moments(sample, cuts, regularization)
         covariances *= (lengths / (lengths - 1))[:, None, None]
         means = np.tensordot([y**0, y], covariances, 1) / len(y)
         plain, weighted = _shrunk(means, whitening, regularization)
@@ -177,6 +178,16 @@ def spoc(
     correlations = slopes / np.maximum(relative.std(axis=1), 1e-9)  # 0 where the power is constant
     power = pd.DataFrame([correlations, slopes], ["correlation", "slope"])
     return PowerFit(**vars(fit), _power_title="Power against the target", _power=power)
+
+
+def _epoch_moments(
+    sample: Sample, cuts: Indices, regularization: float
+) -> tuple[Whitening, Indices, Array]:
+    """Regularisation penalises a filter's length, so it must put no weight on what never varies."""
+    whitening, lengths, _, covariances = block_moments(sample, cuts)
+    if regularization:
+        whitening = whitening._replace(matrix=shortest_rows(whitening))
+    return whitening, lengths, covariances
 
 
 def _contrast(covariances: Array, tol: float, max_iter: int) -> Rotation:
@@ -197,9 +208,9 @@ def _shrunk(covariances: Array, whitening: Whitening, weight: float) -> Array:
     """Matrices of the white series, each moved toward a multiple of the channels' identity."""
     if not weight:
         return covariances
-    inverse, shortest = whitening.inverse, shortest_rows(whitening)
-    levels = np.tensordot(covariances, inverse.T @ inverse) / len(shortest)
-    return (1 - weight) * covariances + weight * levels[:, None, None] * (shortest @ shortest.T)
+    inverse, matrix = whitening.inverse, whitening.matrix
+    levels = np.tensordot(covariances, inverse.T @ inverse) / len(matrix)
+    return (1 - weight) * covariances + weight * levels[:, None, None] * (matrix @ matrix.T)
 
 
 def shortest_rows(whitening: Whitening) -> Array:
