@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import tsbss
 from tsbss._numerics.diagonalization import symmetric
-from tsbss.simulate import ARMA, IID, drifting_mixture
+from tsbss.simulate import ARMA, IID, drifting_mixture, mixture
 
 N = 6000
 TIMES = np.arange(N)
@@ -189,3 +189,14 @@ def test_the_simulator_follows_its_formula():
         assert_allclose(sample.x, mixed, atol=1e-12)
     with pytest.raises(ValueError, match="rates must be"):
         drifting_mixture(SOURCES, 100, rates=np.eye(2))
+
+
+def test_a_burst_of_volatility_leaves_the_mixing_invertible():
+    sample = mixture(SOURCES, N, rng=1)
+    x = (sample.sources * np.where(TIMES[:, None] > 0.9 * N, [6, 1, 1], 1)) @ sample.mixing.T
+    with pytest.warns(tsbss.RankWarning, match="Bursts of volatility"):
+        fit = tsbss.tv_sobi(x)
+    assert fit.converged
+    assert np.linalg.eigvals(fit.W @ fit.mixing_at(0)).real.min() == pytest.approx(0.05)
+    assert tsbss.md_index(fit.W, sample.mixing) < 0.1
+    assert_allclose(fit.reconstruct(), x, atol=1e-9)

@@ -22,6 +22,7 @@ from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.diagonalization import Rotation, symmetric
 from tsbss._numerics.drift import (
     Drift,
+    kept_invertible,
     normal_equations,
     rates_from,
     solve_each,
@@ -241,9 +242,10 @@ def _estimate(
         start, filters = rotation.filters, rotation.filters @ root
         mixing, turned = np.linalg.inv(filters), filters @ coefficients @ filters.T
         own = turned[:, 0].diagonal(axis1=1, axis2=2)
-        rates = mixing @ rates_from(turned[:, 1:], own, weights, ridge) @ filters
+        rates = rates_from(turned[:, 1:], own, weights, ridge)
         if method != "iterated":
-            return rotation._replace(filters=filters), rates
+            return rotation._replace(filters=filters), mixing @ rates @ filters
+        rates = mixing @ kept_invertible(rates) @ filters
         squares = (rates @ coefficients[:, :1])[:, :, None] @ rates.mT
         implied = (aliases @ squares.reshape(depth, -1, p * p)).reshape(observed.shape)
         settled, excess = bool(np.abs(implied - excess).max() <= tol), implied

@@ -10,6 +10,8 @@ import numpy as np
 from tsbss._numerics.arrays import Array, Indices, chunks
 from tsbss._numerics.moments import pair_sums
 
+LEAST_SCALE = 0.05
+
 
 class Drift(NamedTuple):
     """The functions of time: 1 and a line from -1 to 1, or 1, a cosine and a sine."""
@@ -61,6 +63,21 @@ def rates_from(slopes: Array, autocovariances: Array, weights: Array, ridge: flo
     totals, both, gaps = (total**2).sum(0), (total * gap).sum(0), (gap**2).sum(0) + ridge
     on_total, on_gap = (np.einsum("kmij,kij->mij", slopes, by) for by in (total, gap))
     return ((gaps - both) * on_total + (totals - both) * on_gap) / (totals * gaps - both**2)
+
+
+def kept_invertible(rates: Array) -> Array:
+    """The rates F, cut back where I + Σ_j f_j F_j would shrink a direction below `LEAST_SCALE`.
+
+    A burst of volatility asks for a steeper change of scale than an invertible mixing can make.
+    """
+    if np.linalg.norm(np.concatenate(rates), 2) <= 1 - LEAST_SCALE:
+        return rates
+    phases = np.linspace(0, 2 * np.pi, 2 if len(rates) == 1 else 16, endpoint=False)
+    for extreme in np.column_stack([np.cos(phases), np.sin(phases)])[:, : len(rates)]:
+        values, vectors = np.linalg.eig(np.tensordot(extreme, rates, 1))
+        if (lack := np.maximum(LEAST_SCALE - 1 - values.real, 0)).any():
+            rates = rates + extreme[:, None, None] * (vectors * lack @ np.linalg.inv(vectors)).real
+    return rates
 
 
 def solve_each(terms: Array, basis: Array, rows: Array) -> Array:

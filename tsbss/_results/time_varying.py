@@ -17,7 +17,7 @@ from tsbss._inference.covariance import Estimate, unmixing_table
 from tsbss._inference.ties import tied_groups
 from tsbss._numerics import metrics
 from tsbss._numerics.arrays import Array, Indices, read_only
-from tsbss._numerics.drift import Drift
+from tsbss._numerics.drift import LEAST_SCALE, Drift
 from tsbss._theory.second_order import SecondOrder
 
 if TYPE_CHECKING:
@@ -183,10 +183,12 @@ class TimeVaryingFit(Saveable):
 
     def _tie_notes(self) -> list[str]:
         names = component_labels(self._sources.p)
+        # Each function of time gives the fit another turn by which to make a pair look unlike.
+        pvalues = len(self._terms) * SecondOrder(self._details["lags"]).tie_pvalues(self._sources)
         return [
             f"{format_list(names[i] for i in group)} cannot be told apart: they are determined "
             "only as a subspace."
-            for group in tied_groups(SecondOrder(self._details["lags"]).tie_pvalues(self._sources))
+            for group in tied_groups(pvalues)
             if group[0] < self._k
         ]
 
@@ -239,11 +241,12 @@ class TimeVaryingFit(Saveable):
 
     @property
     def _singularity(self) -> str:
-        """A warning if the mixing loses rank at some time, as its determinant changes sign."""
+        """A warning if the mixing all but loses rank at some time."""
         relative = self._unmixing @ self._full_mixing(self._spread_times(64))
-        if (np.linalg.slogdet(relative).sign > 0).all():
+        if np.linalg.eigvals(relative).real.min() > 2 * LEAST_SCALE:
             return ""
         return (
-            "The estimated mixing is singular at some time, near which the sources are wrong and "
-            "very large. Fit a shorter stretch, or see whether sobi or nss_td_jd suits x better."
+            "The estimated mixing is singular or nearly so at some time, near which the sources "
+            "are too large. Bursts of volatility do that, and then sobi or nss_td_jd suits x "
+            "better. If it is the mixing that changes so much, fit a shorter stretch."
         )
