@@ -154,3 +154,13 @@ def test_gaps_are_not_subjects_and_count_in_cut_points():
     assert edges(x, blocks=[3000]) == edges([x[:3000], x[3000:]]) == [0, 2900, 5900]
     with pytest.raises(ValueError, match="too short for the lags"):
         edges([x[:5], x[5:]])
+
+
+@pytest.mark.parametrize(("n", "count"), [(40, 2), (100, 4), (156, 6), (157, 12)])
+def test_a_short_series_gets_fewer_blocks(n, count):
+    sample = mixture([ARMA(ar=[0.8]), ARMA(ar=[-0.8])], n, rng=1)
+    fit = tsbss.nss_td_jd(sample.x)
+    assert fit.details["blocks"] == count
+    assert fit.md_index(sample.mixing) < 0.3
+    tensors = np.random.default_rng(1).standard_normal((n, 2, 3))
+    assert tsbss.tensor_nss_td_jd(tensors).details["blocks"] == count

@@ -55,7 +55,7 @@ _DOCS = {
     pair crosses from one to the next.""",
     "{blocks}": """blocks : int or sequence of int, optional
     This many blocks of equal length, or the 0-based times at which new blocks begin. By default 12
-    blocks, or one for each subject of a list.""",
+    blocks, fewer if they are too short for the lags, or one for each subject of a list.""",
     "{iteration}": """tol : float
     Iteration stops when no direction turns by more than this many radians.
 max_iter : int
