@@ -100,3 +100,18 @@ def test_sources_are_plotted_with_their_gaps():
     x[5] = np.nan
     line = tsbss.sobi([x[:900], x[900:]], missing="skip").plot().axes[0].lines[0]
     assert np.isnan(line.get_ydata()[:-1]).nonzero()[0].tolist() == [5, 900]
+
+
+def test_a_row_that_decides_the_fit_is_reported():
+    x = mixture([ARMA(ar=[0.8]), ARMA(ar=[-0.5]), IID("t5")], 2000, rng=1).x
+    assert "One row" not in str(tsbss.sobi(x).summary())
+    assert "One row" not in str(tsbss.sobi(x[:20], lags=2).summary())
+    x[700] += 100 * x.std(axis=0)
+    centred = x - x.mean(axis=0)
+    leverage = (centred @ np.linalg.pinv(centred))[700, 700]
+    assert f"One row holds {leverage:.0%}" in " ".join(tsbss.sobi(x).summary().notes)
+    assert "One row" not in str(tsbss.esam_sobi(x).summary())
+
+
+def test_ssa_claims_only_a_subspace():
+    assert "Only the span" in tsbss.ssa(r_input("arma")).summary().notes[0]

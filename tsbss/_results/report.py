@@ -15,6 +15,11 @@ from tsbss._theory.second_order import SecondOrder
 if TYPE_CHECKING:
     from tsbss._results.fit import Fit
 
+_SUBSPACE_ONLY = (
+    "Only the span of the stationary sources is determined, not each component, and its dimension "
+    "has not been tested. A source whose memory is long for the blocks looks like one that changes."
+)
+
 
 def brief(fit: "Fit") -> Summary:
     k, shown = len(fit.labels), fit.labels[:12]
@@ -54,6 +59,8 @@ def full(fit: "Fit") -> Summary:
             )
     if ties is not None:
         notes += _tie_notes(fit, groups)
+    elif fit._method.name == "ssa":
+        notes.append(_SUBSPACE_ONLY)
     se = None
     if not has_sources:
         notes.append(
@@ -63,6 +70,8 @@ def full(fit: "Fit") -> Summary:
     elif theory is not None:
         se, note = _standard_errors(fit)
         notes.append(note)
+    if has_sources and "robust_location" not in fit._details:
+        notes += _outlier_notes(fit._components.sources.values)
     rows = [["", *columns], *map(list, zip(labels, *columns.values(), strict=True))]
     tables = [Table("Components", rows), unmixing_table(fit._estimate, labels, se)]
     return Summary(title_of(fit), facts_of(fit), tables, notes)
@@ -76,6 +85,20 @@ def _standard_errors(fit: "Fit") -> tuple[Array | None, str]:
     given = ", taking the principal components as given" if fit._reduced else ""
     note = f"Standard errors: sandwich, with {errors.df:g} degrees of freedom{given}."
     return errors.se_unmixing, note
+
+
+def _outlier_notes(sources: Array) -> list[str]:
+    """One wild row can decide every moment, and the tests of ties do not show it."""
+    n, p = sources.shape
+    whitened = sources @ np.linalg.pinv(sources.conj().T @ sources, hermitian=True)
+    leverage = np.vecdot(sources, whitened).real.max()
+    if leverage < max(0.25, (3 * p + 40) / n):  # the second is far beyond Gaussian chance
+        return []
+    return [
+        f"One row holds {leverage:.0%} of the variance of some combination of the channels, and "
+        'may decide the fit. If it is an error, make it NaN and pass missing="skip", or see '
+        "esam_sobi."
+    ]
 
 
 def title_of(fit: "Fit") -> str:
@@ -126,8 +149,9 @@ def _tie_notes(fit: "Fit", groups: list[Indices]) -> list[str]:
     test = f"pairwise tests at an overall level of {LEVEL}"
     if notes and fit._method.uses == ("non-Gaussianity",):
         notes.append(
-            f"{fit._method.title} cannot separate two or more Gaussian sources. If they are "
-            "autocorrelated, try sobi."
+            f"{fit._method.title} cannot separate two or more Gaussian sources, and may miss "
+            "those that are only skewed. If they are autocorrelated, try sobi; if skewed, fastica "
+            "with an odd contrast."
         )
     if notes:
         return [
