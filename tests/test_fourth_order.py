@@ -200,3 +200,10 @@ class TestTies:
         x = mixture([GARCH(0.45, 0.45, innovations="uniform")] * 2, 20_000, rng=0).x
         tied = {name: "told apart" in str(getattr(tsbss, name)(x).summary()) for name in THEORIES}
         assert tied == {"gfobi": True, "gjade": False, "pvc": True}
+
+
+@pytest.mark.parametrize("estimate", [tsbss.gfobi, tsbss.fobi])
+def test_a_burst_of_volatility_does_not_pass_for_a_difference(estimate):
+    draws = (mixture([GARCH(0.02, 0.85, gamma=0.16)] * 2, 2000, rng=i).x for i in range(300))
+    share = np.mean([estimate(x)._tie_pvalues[0, 1] < 0.05 for x in draws])
+    assert share < 0.05 + 2 * np.sqrt(0.05 * 0.95 / 300)

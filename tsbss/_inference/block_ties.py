@@ -9,7 +9,7 @@ from tsbss._numerics.arrays import Array, Indices
 N_BLOCKS = 16
 
 
-def tie_pvalues(sums: Array, inflation: float = 1.0) -> Array:
+def tie_pvalues(sums: Array, inflation: Array | float) -> Array:
     """Test for each pair that its lagged 2 x 2 matrices are multiples of the one at lag 0.
 
     `sums` is blocks x lags x p x p, with lag 0 first, and the blocks are taken as independent. The
@@ -23,7 +23,7 @@ def tie_pvalues(sums: Array, inflation: float = 1.0) -> Array:
     pvalues, diagonals = np.ones((p, p)), sums.diagonal(axis1=2, axis2=3)
     if n_blocks < 4:
         return pvalues
-    totals = diagonals.sum(axis=0)
+    totals, inflation = diagonals.sum(axis=0), np.broadcast_to(inflation, (p, p))
     for i in range(p - 1):
         levels = totals[:, i, None] + totals[:, i + 1 :]
         contrasts = (diagonals[..., i, None] - diagonals[..., i + 1 :]) / 2
@@ -34,7 +34,7 @@ def tie_pvalues(sums: Array, inflation: float = 1.0) -> Array:
         gram, df = (draws - mean) @ (draws - mean).mT, n_blocks - 1
         trace, square = np.trace(gram, axis1=1, axis2=2) + 1e-150, (gram**2).sum(axis=(1, 2))
         rank = np.clip(trace**2 / (square + 1e-300), 1, None)
-        ratio = n_blocks * df * (mean**2).sum(axis=(1, 2)) / (trace * inflation)
+        ratio = n_blocks * df * (mean**2).sum(axis=(1, 2)) / (trace * inflation[i, i + 1 :])
         pvalues[i, i + 1 :] = fdtrc(rank, rank * df, ratio)
     return np.minimum(pvalues, pvalues.T)
 

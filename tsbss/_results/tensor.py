@@ -26,6 +26,7 @@ from tsbss._numerics.kronecker import kronecker_md_index, mode_md_indices
 from tsbss._numerics.tensor_moments import multiply_modes
 from tsbss._results.registry import Method
 from tsbss._results.separation import unchangeable
+from tsbss._theory.autocorrelations import memory_lags, variance_inflation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -292,11 +293,15 @@ class TensorFit(Saveable):
         if self._method.uses != ("autocorrelation",):
             return ["Whether the components are identifiable one by one has not been tested."]
         lags, n = np.append(0, self._details["lags"]), self._sources.n
-        cuts = np.unique(np.linspace(0, n, block_ties.N_BLOCKS + 1).astype(np.int64))
-        notes = []
+        count = np.clip(n // max(2 * lags.max(), 1), 8, block_ties.N_BLOCKS)  # longer than the lags
+        cuts = np.unique(np.linspace(0, n, count + 1).astype(np.int64))
+        cells = self._sources.own_autocovariances(np.append(0, memory_lags(n)))
+        cells, notes = cells.reshape(-1, *self._ranks), []
         for m, k in enumerate(self._kept):
             sums = TensorSample(self._sources, self._ranks).mode(m).block_sums(cuts, lags)
-            groups = tied_groups(block_ties.tie_pvalues(sums))
+            own = cells.swapaxes(1, m + 1).reshape(len(cells), self._ranks[m], -1).sum(axis=2)
+            inflation = variance_inflation(own[1:] / own[0], n)
+            groups = tied_groups(block_ties.tie_pvalues(sums, inflation))
             notes += block_ties.tie_notes(groups, component_labels(k), f"In mode {m + 1}, ")
         return block_ties.verdict(notes)
 

@@ -10,6 +10,7 @@ from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.moments import by_channel, centre_groups
 from tsbss._numerics.products import block_sums
 from tsbss._numerics.signs import spatial_signs, standardise
+from tsbss._theory.autocorrelations import long_autocorrelations, product_covariances
 from tsbss._theory.second_order import SecondOrder
 
 
@@ -29,8 +30,8 @@ class BlockTies:
     """Test that a pair's 2 x 2 moments are multiples of the identity in every block, at every lag.
 
     The squared distance from that is the same for every rotation of the pair. Each block is cut
-    into a few pieces, whose spread gives the block's own variance, and the null law is matched to
-    an F in two moments. It is conservative, unless the sources' memory is as long as a piece.
+    into a few pieces, whose spread gives the block's own variance once the sources' memory is
+    allowed for. The null law is matched to an F in two moments, which errs toward a tie.
     """
 
     cuts: Indices
@@ -48,6 +49,7 @@ class BlockTies:
             rows /= rows.std(axis=1, keepdims=True)
         joints, m = np.union1d(sources.edges, self.cuts), max(4, 24 // (len(self.cuts) - 1))
         distance, trace, square = np.zeros((3, sources.p, sources.p))
+        rho = long_autocorrelations(rows, np.diff(self.cuts).max())
         for start, stop in pairwise(self.cuts):
             sums = block_sums(
                 rows, joints, self.lags, start + np.arange(m + 1) * (stop - start) // m
@@ -58,12 +60,23 @@ class BlockTies:
             distance += (pieces.sum(axis=3) ** 2).sum(axis=2)
             pieces -= pieces.mean(axis=3, keepdims=True)
             inner = pieces.mT @ pieces * (m / (m - 1))
+            inner *= _understatement(rho[:, : stop - start], m)[:, :, None, None]
             trace += np.trace(inner, axis1=2, axis2=3)
             square += (inner**2).sum(axis=(2, 3))
         rank = (trace**2 + 1e-300) / (square + 1e-300)
         pvalues = fdtrc(rank, (m - 1) * rank, distance / (trace + 1e-150))
         np.fill_diagonal(pvalues, 1)
         return pvalues
+
+
+def _understatement(rho: Array, m: int) -> Array:
+    """For each pair, the variance of a block's sum of products over what its m pieces suggest.
+
+    The pieces of a persistent series are alike, so their spread is too small. `rho` is as long as
+    the block.
+    """
+    whole, piece = (product_covariances(rho, rho.shape[1] / parts) for parts in (1, m))
+    return np.maximum((m - 1) * whole / np.maximum(m * m * piece - whole, 1e-150), 1)
 
 
 def _signs(sources: Sample, subjects: Indices) -> Array:

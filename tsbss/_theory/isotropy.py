@@ -61,9 +61,12 @@ def _linearised(
         uuw, uuvv = uuw - 2 * uv * uc, uuvv - 2 * uv**2
         norms, uucc = norms - abs(uv) ** 2 - abs(uc) ** 2, uucc - 2 * uc**2
         twofold -= 2 * (uv * sums[3] + uc * sums[2])
-    twofold -= norm * uuw + square * (norms / 2 + uucc / 4) + square.conj() * uuvv / 4
+    twofold -= square * (norms / 2 + uucc / 4) + square.conj() * uuvv / 4
     if not cumulants:
+        # The term in `norm` is 0 under the claim. Its estimate would cancel much of a burst's part
+        # in the error, and one burst would then pass for a difference between the sources.
         return [(uuw, twofold)]
+    twofold -= norm * uuw
     fourfold = sums[1] - 4 * uv * sums[2] - 2 * mean * (uvv + uuv) - norm * uuvv - square * uuw
     return [(uuw, twofold), (uuvv, fourfold)]
 

@@ -10,16 +10,22 @@ from tsbss._numerics.long_run import block_cuts, long_run_draws
 from tsbss._numerics.moments import by_channel
 
 
-def pairwise_pvalues(sources: Sample, series_of: Callable[[Array, Array], list[Array]]) -> Array:
+def pairwise_pvalues(
+    sources: Sample,
+    series_of: Callable[[Array, Array], list[Array]],
+    inflation: Array | float = 1.0,
+) -> Array:
     """Test that some series made from a pair all have mean 0, allowing for serial dependence.
 
     `series_of` maps the first and second members of some pairs, each pairs x T, to those series.
+    `inflation`, which may be p x p, multiplies their estimated covariance.
     """
     from scipy.special import fdtrc
 
     z, cuts = by_channel(sources.values), block_cuts(sources.n, 4)
     first, second = np.triu_indices(sources.p, 1)
     pvalues = np.ones((sources.p, sources.p))
+    inflation = np.broadcast_to(inflation, pvalues.shape)
     for some in chunks(len(first), sources.n):
         series = series_of(z[first[some]], z[second[some]])
         sums = np.add.reduceat(series, cuts[:-1], axis=2).T  # blocks x pairs x series
@@ -28,5 +34,6 @@ def pairwise_pvalues(sources: Sample, series_of: Callable[[Array, Array], list[A
         if df >= k:
             precision = np.linalg.pinv(draws @ draws.mT / df, hermitian=True)
             ratio = np.einsum("pa,pab,pb->p", totals, precision, totals) * (df - k + 1) / (k * df)
-            pvalues[first[some], second[some]] = fdtrc(k, df - k + 1, ratio)
+            pairs = first[some], second[some]
+            pvalues[pairs] = fdtrc(k, df - k + 1, ratio / inflation[pairs])
     return np.minimum(pvalues, pvalues.T)

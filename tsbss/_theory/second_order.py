@@ -15,7 +15,11 @@ from tsbss._core.sample import Sample
 from tsbss._numerics import moments, products
 from tsbss._numerics.arrays import Array, Indices, chunks
 from tsbss._numerics.spectra import frequencies
-from tsbss._theory.autocorrelations import autocorrelation_draws, autocorrelation_influence
+from tsbss._theory.autocorrelations import (
+    autocorrelation_draws,
+    autocorrelation_influence,
+    variance_inflation,
+)
 from tsbss._theory.errors import PairwiseError
 
 _FLATTEST = 0.01  # of the limiting curvature; rotating noise need not have reached a maximum
@@ -94,7 +98,9 @@ class SecondOrder:
         """
         from scipy.special import fdtrc
 
-        distance = _distances_from_ties(sources.autocovariances(self.lags_from_zero))
+        stack = sources.autocovariances(self.lags_from_zero)
+        rho = stack[1:].diagonal(axis1=1, axis2=2)
+        distance = _distances_from_ties(stack) / variance_inflation(rho, sources.n)
 
         draws = autocorrelation_draws(sources, self.lags).T  # source x lag x draw
         covariances = (draws @ draws.mT / draws.shape[2]).reshape(sources.p, -1)

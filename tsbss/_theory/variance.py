@@ -6,6 +6,7 @@ import numpy as np
 
 from tsbss._core.sample import Sample
 from tsbss._numerics.arrays import Array, Indices
+from tsbss._theory.autocorrelations import memory_lags, variance_inflation
 from tsbss._theory.equations import orthogonal_influence
 from tsbss._theory.pairwise_tests import pairwise_pvalues
 
@@ -31,4 +32,7 @@ class PrincipalAxes:
             log_ratio = np.log(first / second) + a * a / first - b * b / second
             return [log_ratio, a * b / np.sqrt(first * second)]
 
-        return pairwise_pvalues(sources.project(np.diag(np.sqrt(self.variances))), series)
+        components = sources.project(np.diag(np.sqrt(self.variances)))
+        # Squares keep all of the sources' memory, and in simulations need twice the allowance.
+        rho = sources.own_autocovariances(memory_lags(sources.n))
+        return pairwise_pvalues(components, series, variance_inflation(rho, sources.n // 2))

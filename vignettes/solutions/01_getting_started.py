@@ -63,7 +63,7 @@ pd.DataFrame.from_dict(rows, orient="index").rename_axis("lags").round(3)
 
 # %% [markdown]
 # The series S1 hardly changes. The estimate of $q$ runs from 3 to 6. S1 is shown to stand apart
-# only with 8 or 12 lags, because its long memory is what sets it apart. A report should state the
+# only with 12 lags, because its long memory is what sets it apart. A report should state the
 # lags, and say which conclusions depend on them.
 #
 # ## Exercise 3

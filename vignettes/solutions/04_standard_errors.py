@@ -97,7 +97,7 @@ study.table.groupby("n").agg(
 # %% [markdown]
 # Sixteen times the data should cut the spread to a quarter. It does not shrink at all, because the
 # rotation within the tied pair is arbitrary. The typical reported error is only half the actual
-# spread. The separability check flags a tie in 98% of the samples, which is why it comes first.
+# spread. The separability check flags a tie in 98% or more of the samples, so it comes first.
 #
 # ## Exercise 4
 #
