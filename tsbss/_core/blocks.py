@@ -30,12 +30,13 @@ def block_edges(
 ) -> Indices:
     """The boundaries that the option stands for, from 0 to T; each block has pairs at every lag.
 
-    None gives a block for each subject, or for a single series the `default` edges or 12 blocks.
+    None gives a block for each subject, or for a single series the `default` edges or up to 12.
     """
+    reach = max(lags.tolist())
     if blocks is None:
         cuts = subject_edges(x)
         if len(cuts) == 2:
-            cuts = equal_blocks(DEFAULT_COUNT, x.n) if default is None else default
+            cuts = equal_blocks(_default_count(x.n, reach), x.n) if default is None else default
     elif is_integer(blocks):
         cuts = equal_blocks(check_integer("blocks", blocks, 1, x.n), x.n)
     elif isinstance(blocks, Iterable) and not isinstance(blocks, str):
@@ -45,7 +46,6 @@ def block_edges(
             f"blocks must be a count, or a sequence of the rows at which blocks begin; "
             f"got {blocks!r}."
         )
-    reach = max(lags.tolist())
     if len(cuts) == 2 and reach == 0:
         raise ValueError(
             "blocks gives one block, whose covariance alone separates nothing. Use two or more."
@@ -59,6 +59,11 @@ def block_edges(
             f"blocks{' or smaller lags' * (reach > 0)}."
         )
     return cuts
+
+
+def _default_count(n: int, reach: int) -> int:
+    """Fewer than usual, if the blocks would be too short for the largest lag."""
+    return DEFAULT_COUNT if (n - 1) // DEFAULT_COUNT >= reach + 2 else max(n // (2 * reach + 2), 2)
 
 
 def equal_blocks(count: int, n: int) -> Indices:

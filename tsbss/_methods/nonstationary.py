@@ -7,7 +7,7 @@ from typing import Any, Literal, Unpack, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsbss._core.blocks import DEFAULT_COUNT, Blocks, block_edges, equal_blocks, subject_edges
+from tsbss._core.blocks import Blocks, block_edges, subject_edges
 from tsbss._core.errors import require_memory
 from tsbss._core.options import MAX_ITER, TOL, Lags, SharedOptions, check_choice
 from tsbss._core.sample import Sample, White
@@ -207,15 +207,6 @@ def nss_td_jd(
     return solution._replace(details={**solution.details, "lags": lags})
 
 
-def lagged_block_edges(blocks: Blocks, x: Sample, lags: Indices) -> Indices:
-    """As `block_edges`, but by default a series too short for 12 blocks gets fewer."""
-    reach = int(lags.max())
-    count = DEFAULT_COUNT
-    if (x.n - 1) // count < reach + 2:
-        count = max(x.n // (2 * reach + 2), 2)
-    return block_edges(blocks, x, lags, default=equal_blocks(count, x.n))
-
-
 def diagonalize_blocks(
     stack: Array, cuts: Indices, lags: Indices, start: Array | None, tol: float, max_iter: int
 ) -> Rotation:
@@ -244,7 +235,7 @@ def _blockwise(
     max_iter: int,
 ) -> Solution:
     check_choice("method", method, get_args(Moments))
-    cuts, subjects = lagged_block_edges(blocks, x, lags), subject_edges(x)
+    cuts, subjects = block_edges(blocks, x, lags), subject_edges(x)
     count = (len(cuts) - 1) * len(lags)
     require_memory(
         3 * count * x.p**2, f"{count:,} matrices of {x.p:,} channels", "Use fewer blocks or lags."

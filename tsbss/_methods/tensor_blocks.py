@@ -4,11 +4,11 @@ from typing import cast
 
 import numpy as np
 
-from tsbss._core.blocks import Blocks, subject_edges
+from tsbss._core.blocks import Blocks, block_edges, subject_edges
 from tsbss._core.errors import require_memory
 from tsbss._core.tensors import Mode
 from tsbss._methods.block_moments import inverse_root
-from tsbss._methods.nonstationary import diagonalize_blocks, lagged_block_edges, nss_td_jd
+from tsbss._methods.nonstationary import diagonalize_blocks, nss_td_jd
 from tsbss._numerics.arrays import Indices
 from tsbss._results.registry import REGISTRY
 from tsbss._results.solution import Estimator
@@ -19,7 +19,7 @@ def blockwise_mode(
     x: Mode, blocks: Blocks, lags: Indices, tol: float, max_iter: int
 ) -> ModeSolution:
     longest = x.tensor.mode(int(np.argmax(x.tensor.shape)))  # so that all modes get the same blocks
-    cuts, subjects = lagged_block_edges(blocks, longest, lags), subject_edges(longest)
+    cuts, subjects = block_edges(blocks, longest, lags), subject_edges(longest)
     details = {"blocks": len(cuts) - 1, "block_edges": cuts}
     if x.n_fibres == 1:
         solve = cast(Estimator, REGISTRY[nss_td_jd.__name__]).solve
