@@ -92,7 +92,7 @@ def test_autoregressions_solve_yule_walker_and_give_the_right_spectrum():
     z = process.sample(20_000, rng=1)
     z = (z - z.mean())[:, None]
     rho = naive.pair_sums([z], range(11))[:, 0] / (z**2).sum()
-    (polynomial,), _, (order,) = spectra.autoregressions(rho, len(z))
+    (polynomial,), (order,) = spectra.autoregressions(rho, len(z))
     assert order >= 3
     expected = solve_toeplitz(rho[:order, 0], rho[1 : order + 1, 0])
     assert_allclose(-polynomial[1 : order + 1], expected, atol=1e-10)

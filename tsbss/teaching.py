@@ -21,7 +21,17 @@ from tsbss._methods.baselines import pca
 from tsbss._numerics.arrays import Array
 from tsbss._numerics.functions import LOG_COSH
 from tsbss._numerics.metrics import md_index
-from tsbss._plots.style import BLUE, GREY, ORANGE, SETTINGS, panels, plain
+from tsbss._numerics.oblique import unit_rows
+from tsbss._plots.style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    SETTINGS,
+    label_cells,
+    panels,
+    plain,
+    write_values,
+)
 
 __all__ = ["plot_criterion", "plot_gain", "plot_whitening", "use_style"]
 
@@ -187,7 +197,7 @@ def plot_gain(unmixing: ArrayLike | Mapping[str, ArrayLike], mixing: ArrayLike) 
     size = (1.3 + side * len(gains), side + 0.6)
     figure, row = panels("Gain matrix W A", 1, len(gains), size=size)
     for axes, name, gain, distance in zip(row, plain(estimates), gains, distances, strict=True):
-        _draw_gain(axes, gain / np.linalg.norm(gain, axis=1, keepdims=True))
+        _draw_gain(axes, unit_rows(gain))
         axes.set_title(f"{name}: " * bool(name) + f"MD = {distance:.3f}", fontsize="medium")
     figure.colorbar(row[0].images[0], ax=row, label="weight", ticks=[-1, 0, 1])
     return figure
@@ -250,11 +260,8 @@ def _name_the_sources(figure: Figure, axes: Axes) -> None:
 def _draw_gain(axes: Axes, gain: Array) -> None:
     k, p = gain.shape
     axes.imshow(gain, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
-    step = 1 + p // 16  # label every so many, if all would not fit
-    axes.set_xticks(range(0, p, step), map(str, range(1, p + 1, step)))
-    axes.set_yticks(range(0, k, step), component_labels(k)[::step])
+    label_cells(axes.xaxis, range(1, p + 1), 16)
+    label_cells(axes.yaxis, component_labels(k), 16)
     axes.set(xlabel="true source", ylabel="component")
     if p <= 8:
-        for (row, column), value in np.ndenumerate(gain):
-            colour = "white" if abs(value) > 0.6 else "black"
-            axes.text(column, row, f"{value:z.2f}", ha="center", va="center", color=colour)
+        write_values(axes, gain, darkest=1)

@@ -5,6 +5,7 @@ import numpy as np
 from tsbss._core.summary import format_list
 from tsbss._inference.ties import LEVEL
 from tsbss._numerics.arrays import Array, Indices
+from tsbss._theory.f_laws import satterthwaite_pvalue
 
 N_BLOCKS = 16
 
@@ -17,8 +18,6 @@ def tie_pvalues(sums: Array, inflation: Array | float) -> Array:
     against its variance between blocks times `inflation`, with degrees of freedom matched in two
     moments.
     """
-    from scipy.special import fdtrc
-
     n_blocks, p = len(sums), sums.shape[-1]
     pvalues, diagonals = np.ones((p, p)), sums.diagonal(axis1=2, axis2=3)
     if n_blocks < 4:
@@ -32,10 +31,9 @@ def tie_pvalues(sums: Array, inflation: Array | float) -> Array:
         draws = draws.reshape(n_blocks, -1, p - i - 1).transpose(2, 0, 1)  # pair x block x entry
         mean = draws.mean(axis=1, keepdims=True)
         gram, df = (draws - mean) @ (draws - mean).mT, n_blocks - 1
-        trace, square = np.trace(gram, axis1=1, axis2=2) + 1e-150, (gram**2).sum(axis=(1, 2))
-        rank = np.clip(trace**2 / (square + 1e-300), 1, None)
-        ratio = n_blocks * df * (mean**2).sum(axis=(1, 2)) / (trace * inflation[i, i + 1 :])
-        pvalues[i, i + 1 :] = fdtrc(rank, rank * df, ratio)
+        trace, square = np.trace(gram, axis1=1, axis2=2), (gram**2).sum(axis=(1, 2))
+        distance = n_blocks * df * (mean**2).sum(axis=(1, 2)) / inflation[i, i + 1 :]
+        pvalues[i, i + 1 :] = satterthwaite_pvalue(distance, trace, square, df)
     return np.minimum(pvalues, pvalues.T)
 
 

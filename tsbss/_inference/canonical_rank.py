@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tsbss._core.options import check_choice
-from tsbss._numerics.arrays import Array
+from tsbss._numerics.arrays import Array, tail_sums
 from tsbss._numerics.long_run import block_cuts, long_run_draws
 
 FEWEST_ROWS = 20
@@ -28,7 +28,7 @@ def rank_tests(u: Array, v: Array, correlations: Array, method: str) -> pd.DataF
 def _classical(u: Array, v: Array, correlations: Array) -> tuple[Array, Array, Array]:
     """Wilks's Λ with Rao's F approximation, for independent Gaussian rows."""
     a, b = np.array([[u.shape[1]], [v.shape[1]]]) - np.arange(len(correlations))
-    log_wilks = _tail_sums(np.log(np.maximum(1 - correlations**2, 1e-16)))
+    log_wilks = tail_sums(np.log(np.maximum(1 - correlations**2, 1e-16)))
     df, spread = a * b, a**2 + b**2 - 5
     power = np.sqrt(np.where(spread > 0, (df**2 - 4) / np.maximum(spread, 1), 1))
     df_error = power * (len(u) - 1 - (u.shape[1] + v.shape[1] + 1) / 2) - df / 2 + 1
@@ -61,11 +61,7 @@ def _robust(u: Array, v: Array, correlations: Array) -> tuple[Array, Array, Arra
         own = gram.diagonal() @ gram.diagonal()
         ratio = (gram.trace() ** 2 - own) / max(np.vdot(gram, gram) - own, 1e-300)
         mean[q], df[q] = gram.trace() / m, np.clip(ratio, 1, (a - q) * (b - q))
-    return _tail_sums(correlations**2) / np.maximum(mean, 1e-24), df, df * m
-
-
-def _tail_sums(values: Array) -> Array:
-    return values[::-1].cumsum()[::-1]
+    return tail_sums(correlations**2) / np.maximum(mean, 1e-24), df, df * m
 
 
 _TESTS = {"robust": _robust, "classical": _classical}

@@ -17,8 +17,7 @@ def block_contributions(
     sample: Sample, whitening: Whitening, lags: Indices
 ) -> tuple[Array, Indices]:
     """What each block of time adds to the white autocovariances; and the blocks' boundaries."""
-    n_blocks = min(N_BLOCKS, len(block_cuts(sample.n, 1)) - 1)
-    cuts = np.arange(n_blocks + 1) * sample.n // n_blocks
+    cuts = block_cuts(sample.n, 1, most=N_BLOCKS)
     sums = block_sums(whitening.matrix @ sample.values.T, sample.edges, lags, cuts)
     sums /= moments.divisors(sample.edges, lags)[:, None, None]
     return sums, cuts

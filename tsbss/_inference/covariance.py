@@ -17,6 +17,7 @@ from tsbss._core.summary import Summary, Table, format_list
 from tsbss._inference.hypothesis import HypothesisTest, chi_square_pvalue
 from tsbss._numerics.arrays import Array, Indices, read_only
 from tsbss._theory.errors import RelativeError
+from tsbss._theory.f_laws import hotelling_pvalue
 
 Matrix = Literal["unmixing", "mixing"]
 
@@ -119,8 +120,6 @@ class Covariance(Saveable):
         the component does not reach the channel. Where the covariance is estimated with finite
         `df`, the p-value comes from Hotelling's T² law, which tends to the chi-square.
         """
-        from scipy.special import fdtrc
-
         self._require_data("wald_test")
         error, entries = self._by_component(matrix)
         (place,) = check_positions("component", [component], self._labels)
@@ -134,10 +133,13 @@ class Covariance(Saveable):
         covariance = error.covariance(entries[:, columns], row)[0, :, 0]
         difference = entries[row[0], columns] - np.asarray(value, dtype=float)
         se = np.sqrt(covariance.diagonal())
-        if not se.all() or len(columns) >= self.df:
+        if not se.all():
+            name = self._estimate.channels[columns[se.argmin()]]
+            raise ValueError(f"channels must vary, but {name!r} is constant. Leave it out.")
+        if len(columns) >= self.df:
             raise ValueError(
-                f"channels must not be constant, and must number fewer than the covariance's "
-                f"{self.df:g} degrees of freedom. Test fewer channels."
+                f"channels must number fewer than the covariance's {self.df:g} degrees of freedom; "
+                f"got {len(columns)}. Test fewer channels."
             )
         # Dependent channels give a singular covariance, and as many degrees of freedom as its rank.
         values, vectors = np.linalg.eigh(covariance / np.outer(se, se))
@@ -146,8 +148,7 @@ class Covariance(Saveable):
         df = int(real.sum())
         pvalue = chi_square_pvalue(statistic, df)
         if np.isfinite(self.df):
-            spare = self.df - df + 1
-            pvalue = np.maximum(pvalue, fdtrc(df, spare, statistic * spare / (df * self.df)))
+            pvalue = np.maximum(pvalue, hotelling_pvalue(statistic, df, self.df))
         names = format_list(self._estimate.channels[column] for column in columns)
         null = f"the {matrix} weights of {self._labels[place]} for {names} are {np.asarray(value)}"
         title = f"Wald test ({self.method} covariance)"

@@ -16,7 +16,7 @@ from tsbss._core.saving import Saveable
 from tsbss._core.summary import Summary, Table, format_lags, format_pvalue
 from tsbss._inference.hypothesis import HypothesisTest, chi_square_pvalue
 from tsbss._inference.noise_bootstrap import NoiseBootstrap
-from tsbss._numerics.arrays import Array, Indices, chunks
+from tsbss._numerics.arrays import Array, Indices, chunks, tail_sums
 from tsbss._numerics.moments import by_channel
 from tsbss._numerics.products import studentised_squares
 
@@ -53,7 +53,7 @@ def _tests_from(
     """The statistics, degrees of freedom and p-values for q, q + 1, ..., p - 1 signals."""
     noise = sources.columns_from(q)
     terms = _TERMS[check_choice("method", method, _TERMS)](noise, lags)  # one for each i <= j
-    statistics = terms.sum(axis=1)[::-1].cumsum()[::-1]
+    statistics = tail_sums(terms.sum(axis=1))
     sizes = np.arange(noise.p, 0, -1)
     df = len(lags) * sizes * (sizes + 1) // 2
     return statistics, df, chi_square_pvalue(statistics, df)

@@ -19,7 +19,7 @@ from tsbss._theory.errors import RelativeError, SampledError
 from tsbss._theory.second_order import SecondOrder
 
 
-def identified_pairs(tie_pvalues: Array) -> Array:
+def _identified_pairs(tie_pvalues: Array) -> Array:
     """Which entries of the relative error to count: those between components that are not tied.
 
     The variance between tied ones is huge and arbitrary, and would decide every comparison. Where
@@ -75,7 +75,7 @@ def compare_second_order(
     )
     # Two sources may differ at the usual lags alone, or only at a distant one.
     ties = np.minimum(theories[0].tie_pvalues(sources), SecondOrder(lags).tie_pvalues(sources))
-    return compare(candidates, errors, identified_pairs(ties), sources.n)
+    return compare(candidates, errors, _identified_pairs(ties), sources.n)
 
 
 def compare_weights(
@@ -97,4 +97,4 @@ def compare_weights(
         return SampledError(draws * seeming / np.where(real > 0, real, np.inf))
 
     ties = volatility.VolatilityTheory(criterion, lags, 0.5).tie_pvalues(sources)
-    return compare(weights, map(error, weights), identified_pairs(ties), sources.n)
+    return compare(weights, map(error, weights), _identified_pairs(ties), sources.n)

@@ -58,10 +58,8 @@ def linear_error(theory: SecondOrder, sources: Sample) -> tuple[PairwiseError, i
     lags = np.arange(models.order + 1)
     own = squares.own_autocovariances(lags) * (lags[:, None] <= models.orders)
     excess_kurtoses = np.maximum(2 * own.sum(axis=0) - own[0], 0) - 2
-    rho, responses = (
-        sources.own_autocovariances(theory.lags),
-        models.impulse_responses(spectra.shape[1]),
-    )
+    rho = sources.own_autocovariances(theory.lags)
+    responses = models.impulse_responses(spectra.shape[1])
     error = theory.linear_error(rho, spectra, excess_kurtoses, n)
     return error + theory.dependent_shocks_error(rho, responses, cumulants, n), models.order
 

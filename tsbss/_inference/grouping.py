@@ -9,6 +9,7 @@ import pandas as pd
 from tsbss._core.sample import Sample
 from tsbss._core.saving import Saveable
 from tsbss._core.summary import Summary, Table, format_pvalue
+from tsbss._inference.ties import level_per_pair
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.assignment import assign, correlations
 from tsbss._numerics.ranks import centred_ranks
@@ -88,8 +89,7 @@ def group(sources: Sample, labels: list[str], sizes: Indices | None, alpha: floa
     pvalues = 2 * ndtr(-np.abs(dependence) / np.sqrt(variances))
     np.fill_diagonal(pvalues, np.nan)
     if sizes is None:
-        level = alpha / max(1, p * (p - 1) // 2)
-        subspaces = connected_components(pvalues < level, directed=False)[1]
+        subspaces = connected_components(pvalues < level_per_pair(alpha, p), directed=False)[1]
     else:
         subspaces = assign(np.abs(dependence), np.zeros(p, dtype=int), sizes)
     members = [np.flatnonzero(subspaces == k) for k in range(subspaces.max() + 1)]

@@ -14,8 +14,8 @@ from tsbss._core.options import Missing, check_choice, check_number
 from tsbss._core.sample import Sample
 from tsbss._core.saving import Saveable
 from tsbss._core.summary import Summary, Table
-from tsbss._numerics.arrays import Array, read_only
-from tsbss._numerics.spectra import autoregressions, rational_spectra
+from tsbss._numerics.arrays import Array, read_only, tail_sums
+from tsbss._numerics.spectra import autoregressions, rational_spectra, usual_order
 from tsbss._numerics.whitening import Whitening, principal_part
 
 if TYPE_CHECKING:
@@ -182,15 +182,14 @@ def _best(name: str, eigenvalues: Array, n: float) -> int:
 def _criterion(name: str, eigenvalues: Array, n: float) -> Array:
     p = len(eigenvalues)
     k = np.arange(p)
-    smallest_first = eigenvalues[::-1]
-    sums, logs = smallest_first.cumsum()[::-1], np.log(smallest_first).cumsum()[::-1]
+    sums, logs = tail_sums(eigenvalues), tail_sums(np.log(eigenvalues))
     deviance = n * ((p - k) * np.log(sums / (p - k)) - logs)
     return deviance + _PRICES[name](n) * (1 + k * p - k * (k - 1) / 2)
 
 
 def _settled_size(components: Sample, eigenvalues: Array, criterion: str) -> float:
     """The effective size of the noise that is left by the q to which this size leads."""
-    reach = min(int(10 * math.log10(components.n)), components.longest // 2)
+    reach = min(usual_order(components.n), components.longest // 2)
     autocorrelations = components.own_autocovariances(np.arange(reach + 1))
     q, sizes = components.p - 1, {}
     while q not in sizes:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tsbss._core.sample import Sample
 from tsbss._numerics.arrays import Array, Indices
-from tsbss._numerics.spectra import autoregressions, rational_spectra
+from tsbss._numerics.spectra import autoregressions, rational_spectra, usual_order
 
 
 class Autoregressions(NamedTuple):
@@ -17,10 +17,9 @@ class Autoregressions(NamedTuple):
     @classmethod
     def fit(cls, sources: Sample, reach: int = 0) -> "Autoregressions":
         """By Yule-Walker and AIC, among the orders up to 10 log10 T, or up to `reach` if more."""
-        longest = min(max(reach, int(10 * np.log10(sources.n))), sources.longest // 4)
+        longest = min(max(reach, usual_order(sources.n)), sources.longest // 4)
         rho = sources.own_autocovariances(np.arange(longest + 1))
-        polynomials, _, orders = autoregressions(rho, sources.n)
-        return cls(polynomials, orders)
+        return cls(*autoregressions(rho, sources.n))
 
     @property
     def order(self) -> int:
@@ -50,6 +49,6 @@ class Autoregressions(NamedTuple):
         return responses / np.linalg.norm(responses, axis=0)
 
     def _trimmed(self) -> list[Array]:
-        # Scipy takes a slower path for a polynomial of one term, hence at least two.
+        # SciPy takes a slower path for a polynomial of one term, hence at least two.
         pairs = zip(self.polynomials, self.orders, strict=True)
         return [polynomial[: max(order, 1) + 1] for polynomial, order in pairs]

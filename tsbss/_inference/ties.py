@@ -7,10 +7,13 @@ from tsbss._numerics.arrays import Array, Indices
 LEVEL = 0.05
 
 
+def level_per_pair(level: float, p: int) -> float:
+    """The level is shared among all pairs, so that a claim about any of them can be relied on."""
+    return level / max(1, p * (p - 1) // 2)
+
+
 def tied_pairs(pvalues: Array) -> Array:
-    """The level is shared among all pairs, so that a claim of separation can be relied on."""
-    p = len(pvalues)
-    return pvalues >= LEVEL / max(1, p * (p - 1) // 2)
+    return pvalues >= level_per_pair(LEVEL, len(pvalues))
 
 
 def tied_groups(pvalues: Array) -> list[Indices]:

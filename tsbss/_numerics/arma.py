@@ -13,6 +13,7 @@ import numpy as np
 from tsbss._numerics import prediction
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.moments import count_pairs
+from tsbss._numerics.spectra import usual_order
 
 Start = tuple[Array, int]
 """Partial autocorrelations, and how many of them are autoregressive."""
@@ -62,12 +63,12 @@ class Arma(NamedTuple):
         from scipy.signal import convolve
 
         horizon = len(shock_variances)
-        psi = psi_weights(self.ar, self.ma, horizon)
+        psi = _psi_weights(self.ar, self.ma, horizon)
         unseen = prediction.short_history_variances(self.partials, self.p, n_seen, horizon)
         return convolve(psi**2, shock_variances)[:horizon] + self.variance * unseen
 
 
-def psi_weights(ar: Array, ma: Array, length: int) -> Array:
+def _psi_weights(ar: Array, ma: Array, length: int) -> Array:
     """The response to one shock, from lag 0."""
     impulse = prediction.continued(ar, np.append(np.zeros(len(ar)), 1), len(ar) + length)
     return np.convolve(impulse[len(ar) :], np.append(1, ma))[:length]
@@ -83,8 +84,7 @@ def white_noise(series: Array) -> Arma:
 
 def choose_arma(series: Array, edges: Indices) -> Arma:
     """The best by BIC of AR(p) for p up to 10 log10(T), and ARMA(p, q) for p + q up to 5."""
-    n = len(series)
-    lags = np.arange(1, int(10 * np.log10(n)) + 1)
+    lags = np.arange(1, usual_order(len(series)) + 1)
     pairs = count_pairs(edges, lags)
     pairs = pairs[pairs >= _ROWS_PER_COEFFICIENT * lags]
     long = prediction.burg(series, edges, len(pairs))
@@ -130,7 +130,7 @@ def _rough_estimates(long: Array) -> Iterator[Start]:
     """Regress z on its own past and on past shocks, in the moments of a long autoregression."""
     most = min(_MOST_MIXED, len(long))
     ar, autocovariances = prediction.levinson(long, most)
-    psi = psi_weights(ar, np.zeros(0), most + 1)
+    psi = _psi_weights(ar, np.zeros(0), most + 1)
     distance = np.subtract.outer(np.arange(most + 1), np.arange(most + 1))
     cross = np.triu(psi[np.abs(distance)])
     # Of z_t, ..., z_(t-most) and then e_t, ..., e_(t-most).

@@ -1,6 +1,6 @@
 """Array types and small helpers shared by every floor."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -45,3 +45,17 @@ def nearest_orthogonal(matrix: Array) -> Array:
 def triangular_factor(matrix: Array) -> Array:
     """The R of the QR decomposition, without the cost of Q."""
     return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
+def tail_sums(values: Array) -> Array:
+    """The sum of each value and all that follow it."""
+    return values[::-1].cumsum()[::-1]
+
+
+@cache
+def triangle(p: int) -> tuple[Indices, Indices, Indices]:
+    """The rows and columns of the entries a ≤ b, and for all p x p the place in that list."""
+    a, b = np.triu_indices(p)
+    places = np.empty((p, p), dtype=np.intp)
+    places[a, b] = places[b, a] = np.arange(len(a))
+    return a, b, places

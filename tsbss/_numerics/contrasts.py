@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsbss._numerics.arrays import Array, Indices, chunks
+from tsbss._numerics.arrays import CACHE_ELEMENTS, Array, Indices, chunks
 from tsbss._numerics.functions import Function
 from tsbss._numerics.moments import count_pairs
-from tsbss._numerics.orthogonal import Evaluation, survey_by_rows
+from tsbss._numerics.orthogonal import Evaluation, SumOverRows
 from tsbss._numerics.own_lags import end_sums, weighted_neighbours
 from tsbss._numerics.products import own_block_sums
 
 
 @dataclass(frozen=True)
-class Autocorrelations:
+class Autocorrelations(SumOverRows):
     """Σ_k |m_k(z)|^power for each component, from the K x p x p autocovariance matrices."""
 
     matrices: Array
@@ -35,9 +35,6 @@ class Autocorrelations:
         gradient = np.einsum("ki,kij->ij", slopes, filtered) @ rotation.T
         return Evaluation((slopes * moments).sum(axis=0), 2 * self.power * gradient)
 
-    def survey(self, rotation: Array, shares: Array) -> Array:
-        return survey_by_rows(self.shares, rotation, shares)
-
 
 class Clustering(NamedTuple):
     """The criterion Σ_k outer(m_k(inner(z)) - baseline) of one component z.
@@ -52,7 +49,7 @@ class Clustering(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Volatility:
+class Volatility(SumOverRows):
     """A `Clustering` criterion, summed over the components of a white series."""
 
     white: Array
@@ -61,7 +58,7 @@ class Volatility:
 
     def shares(self, filters: Array) -> Array:
         shares = np.empty(len(filters))
-        for some in chunks(len(filters), 1, max(len(self.white), 2**16 // self.white.shape[1])):
+        for some in chunks(len(filters), self.white.shape[1], max(self.white.size, CACHE_ELEMENTS)):
             terms, _ = self._terms(self.criterion.inner.value(filters[some] @ self.white))
             shares[some] = self.criterion.outer.value(terms).sum(axis=0)
         return shares
@@ -72,20 +69,14 @@ class Volatility:
         pull *= self.criterion.inner.slope(z)
         return Evaluation(self.criterion.outer.value(terms).sum(axis=0), pull @ z.T)
 
-    def survey(self, rotation: Array, shares: Array) -> Array:
-        return survey_by_rows(self.shares, rotation, shares)
-
     def derivatives(self, z: Array) -> tuple[Array, Array, Array]:
         """The K x p terms, and the criterion's slopes in their sums and in each inner(z_t)."""
         lags, inner, outer, _ = self.criterion
         transformed = inner.value(z)
         terms, centres = self._terms(transformed)
         weights = outer.slope(terms) / self._n_pairs
-        return (
-            terms,
-            weights,
-            weighted_neighbours(transformed, self.edges, lags, np.array([weights] * 2), centres),
-        )
+        pull = weighted_neighbours(transformed, self.edges, lags, np.array([weights] * 2), centres)
+        return terms, weights, pull
 
     def _terms(self, transformed: Array) -> tuple[Array, Array]:
         lags, _, _, baseline = self.criterion
@@ -105,7 +96,7 @@ class Volatility:
 
 
 @dataclass(frozen=True)
-class Blend:
+class Blend(SumOverRows):
     """weight x first + (1 - weight) x second."""
 
     weight: float
@@ -118,9 +109,6 @@ class Blend:
     def evaluate(self, rotation: Array) -> Evaluation:
         a, b = self.first.evaluate(rotation), self.second.evaluate(rotation)
         return Evaluation(self._blend(a.shares, b.shares), self._blend(a.slopes, b.slopes))
-
-    def survey(self, rotation: Array, shares: Array) -> Array:
-        return survey_by_rows(self.shares, rotation, shares)
 
     def _blend(self, first: Array, second: Array) -> Array:
         return self.weight * first + (1 - self.weight) * second

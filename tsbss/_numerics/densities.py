@@ -10,14 +10,11 @@ from tsbss._numerics.functions import LOG_COSH, GeneralizedGaussian
 from tsbss._numerics.likelihood import Losses
 from tsbss._numerics.moments import divisors, own_autocovariances
 from tsbss._numerics.non_gaussianity import NonGaussianity, means
-from tsbss._numerics.own_lags import later, weighted_neighbours
+from tsbss._numerics.oblique import unit_rows
+from tsbss._numerics.own_lags import lag_filter, later
 from tsbss._numerics.spectra import autoregressions
 
 _ADAPTATIONS = 6  # after which choices are kept, so that a borderline source cannot flip for ever
-
-
-def _unit(filters: Array) -> Array:
-    return filters / np.linalg.norm(filters, axis=1, keepdims=True)
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class Infomax:
         )
 
     def strengths(self, filters: Array) -> Array:
-        return NonGaussianity(self.white, LOG_COSH).shares(_unit(filters))
+        return NonGaussianity(self.white, LOG_COSH).shares(unit_rows(filters))
 
 
 class Noise(NamedTuple):
@@ -102,7 +99,7 @@ class Autoregressive:
 
     def strengths(self, filters: Array) -> Array:
         """The entropy rate of Gaussian white noise, less the source's."""
-        z, usable = _unit(filters) @ self.white, self._usable()
+        z, usable = unit_rows(filters) @ self.white, self._usable()
         noises = autoregressive_noise(z, self.edges, self.order)[:, usable]
         rates = [GeneralizedGaussian.matching(e).entropy(e) for e in noises]
         return np.log(2 * np.pi * np.e) / 2 - np.array(rates)
@@ -129,13 +126,12 @@ def _fit_autoregressions(z: Array, edges: Indices, order: int) -> tuple[list[Arr
     covariances = own_autocovariances(z.T, edges, np.arange(order + 1))
     # The divisor T keeps the fit stable even for a sinusoid, whose exact one is singular.
     tapered = covariances * divisors(edges, np.arange(order + 1))[:, None]
-    polynomials, _, orders = autoregressions(tapered / tapered[0], z.shape[1])
+    polynomials, orders = autoregressions(tapered / tapered[0], z.shape[1])
     return [a[: k + 1] for a, k in zip(polynomials, orders, strict=True)], tapered / z.shape[1]
 
 
 def _filtered(row: Array, edges: Indices, polynomial: Array, backward: bool = False) -> Array:
     """Σ_k a_k z_(t-k) within segments; or its adjoint, Σ_k a_k z_(t+k)."""
-    weights = np.zeros((2, len(polynomial), 1))
-    weights[int(backward), :, 0] = polynomial
-    lags = np.arange(len(polynomial))
-    return weighted_neighbours(row[None], edges, lags, weights, 0 * weights)[0]
+    lags, weights = np.arange(len(polynomial)), polynomial[:, None]
+    behind, ahead = (0, weights) if backward else (weights, 0)
+    return lag_filter(row[None], edges, lags, behind, ahead)[0]

@@ -1,12 +1,13 @@
 """The common factors of a correlation matrix: their number, loadings and rotation."""
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from tsbss._numerics.arrays import Array, Indices
-from tsbss._numerics.orthogonal import Evaluation, maximize, survey_by_rows
+from tsbss._numerics.orthogonal import Evaluation, SumOverRows, maximize
 from tsbss._numerics.threads import one_blas_thread
 from tsbss._numerics.whitening import Whitening
 
@@ -75,7 +76,8 @@ def common_factors(root: Array, k: int, tol: float, max_iter: int) -> Factors:
     return Factors(loadings, uniquenesses, least, report["nit"] < max_iter, report["nit"])
 
 
-class Orthomax(NamedTuple):
+@dataclass(frozen=True)
+class Orthomax(SumOverRows):
     """Σ l⁴ - weight (Σ l²)² / p for each factor: varimax at weight 1, and quartimax at 0."""
 
     loadings: Array
@@ -93,9 +95,6 @@ class Orthomax(NamedTuple):
         rows = rotation @ self.loadings.T
         excess = rows**2 - self.weight * (rows**2).mean(axis=1, keepdims=True)
         return Evaluation(self.shares(rotation), 4 * (rows * excess) @ rows.T)
-
-    def survey(self, rotation: Array, shares: Array) -> Array:
-        return survey_by_rows(self.shares, rotation, shares)
 
 
 def count_factors(root: Array, n: int, max_iter: int) -> int:

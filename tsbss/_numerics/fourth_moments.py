@@ -11,7 +11,7 @@ from functools import cache, reduce
 
 import numpy as np
 
-from tsbss._numerics.arrays import Array, Indices, chunks
+from tsbss._numerics.arrays import Array, Indices, chunks, triangle
 from tsbss._numerics.diagonalization import eigen
 from tsbss._numerics.fourth_products import (
     at_times,
@@ -34,7 +34,7 @@ def packed_size(p: int) -> int:
 @cache
 def _packing(p: int) -> tuple[Indices, Indices, Array]:
     """The row, the column and the factor of each packed entry."""
-    a, b = np.triu_indices(p)
+    a, b, _ = triangle(p)
     return a, b, np.where(a == b, 1, np.sqrt(2))
 
 
@@ -182,8 +182,6 @@ def complex_cumulant_matrices(rows: Array) -> Array:
 def squared_covariances(rows: Array, edges: Indices, lags: Indices) -> Array:
     """Σ G², over the lags and the covariances G of u u' with each v_i v_j: p x p."""
     p, gram = len(rows), _gram(product_covariances, rows, edges, lags)
-    a, b, factors = _packing(p)
+    factors, places = _packing(p)[2], triangle(p)[2]
     gram /= np.outer(factors, factors)
-    places = np.empty((p, p), dtype=np.intp)
-    places[a, b] = places[b, a] = np.arange(len(a))
     return gram[places[:, :, None], places[:, None, :]].sum(axis=0)

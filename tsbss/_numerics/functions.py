@@ -37,6 +37,12 @@ class Function(NamedTuple):
         """Its expectation at a normal variable of mean 0, by the trapezoidal rule."""
         return float(self.value(variance**0.5 * _GRID) @ _NORMAL_WEIGHTS)
 
+    def gaussian_spread(self) -> float:
+        """Its standard deviation at a standard normal z, about its regression on z²."""
+        values = self.value(_GRID) - self.gaussian_mean()
+        weighted = values * _NORMAL_WEIGHTS
+        return float(abs(weighted @ values - (weighted @ _GRID**2) ** 2 / 2) ** 0.5)
+
     def __reduce__(self) -> str | tuple[Any, ...]:
         """A built-in function is copied as itself, since saving knows it by identity."""
         names = [name for name, constant in globals().items() if constant is self]

@@ -6,6 +6,7 @@ from tsbss._numerics.arrays import Array
 from tsbss._numerics.diagonalization import Rotation
 from tsbss._numerics.functions import LOG_COSH
 from tsbss._numerics.non_gaussianity import means
+from tsbss._numerics.oblique import unit_rows
 from tsbss._numerics.quasi_newton import Point, ascend
 
 _LEAST_CURVATURE = 1e-2
@@ -37,8 +38,7 @@ def guided_filters(white: Array, targets: Array, *, tol: float, max_iter: int) -
         return Point(filters, shares, shares.sum(), 2 * k, gradient, newton)
 
     def moved(point: Point, step: Array) -> Point:
-        filters = point.filters + step[:k]
-        return at(filters / np.linalg.norm(filters, axis=1, keepdims=True))
+        return at(unit_rows(point.filters + step[:k]))
 
     top, converged, n_iter = ascend(at(start), moved, np.empty(0), tol, max_iter)
     return Rotation(top.filters, top.shares, converged, n_iter)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tsbss._numerics.arrays import Array, Indices
-from tsbss._numerics.metrics import as_matrix
+from tsbss._numerics.metrics import as_matrix, mean_interference
 
 Matrices: TypeAlias = Sequence[ArrayLike] | Mapping[Any, ArrayLike] | Array
 Structure: TypeAlias = Sequence[int | Sequence[int]] | Indices
@@ -86,15 +86,14 @@ def joint_isi(
     rows = _grouping("subspaces", subspaces, [len(w) for w in ws])
     truth = subspaces if true_subspaces is None else true_subspaces
     columns = _grouping("true_subspaces", truth, [a.shape[1] for a in mixers])
-    total = sum(
-        r.T @ np.abs(w @ a) @ c for r, w, a, c in zip(rows, ws, mixers, columns, strict=True)
-    )
-    total = np.asarray(total)
+    parts = zip(rows, ws, mixers, columns, strict=True)
+    total = np.sum([r.T @ np.abs(w @ a) @ c for r, w, a, c in parts], axis=0)
     axes = (0, 1) if len(total) == total.shape[1] else (1,)
-    if total.shape[1] < 2 or not all(total.any(axis).all() for axis in axes):
-        raise ValueError("The joint ISI needs two or more subspaces, and matrices of full rank.")
-    excess = [(total.sum(axis) / total.max(axis) - 1).mean() for axis in axes]
-    return float(np.mean(excess) / (total.shape[1] - 1))
+    if total.shape[1] < 2:
+        raise ValueError("mixings must hold two or more subspaces; got one.")
+    if not all(total.any(axis).all() for axis in axes):
+        raise ValueError("unmixings @ mixings is all zeros in a subspace; both need full rank.")
+    return mean_interference(total, axes)
 
 
 def _matrices(name: str, given: Matrices) -> list[Array]:

@@ -20,10 +20,9 @@ import numpy as np
 
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.likelihood import Losses, Metric
-from tsbss._numerics.non_gaussianity import mean_over_time
+from tsbss._numerics.long_products import mean_over_time
 
-ROUNDING_OFF = 0.01  # added to q if β < 1, since the cusp at 0 would stall the climb
-
+_ROUNDING_OFF = 0.01  # added to q if β < 1, since the cusp at 0 would stall the climb
 _SHAPES = np.geomspace(0.25, 4, 65)
 _ADAPTATIONS = 3
 _LEAST_CURVATURE = 1e-3
@@ -193,7 +192,7 @@ class Kotz:
         return covariance, precision, halves
 
     def _radial(
-        self, filters: Array, precision: Array, shapes: Array, rounding: float = ROUNDING_OFF
+        self, filters: Array, precision: Array, shapes: Array, rounding: float = _ROUNDING_OFF
     ) -> _Radial:
         assert self.white is not None
         partition, p = self.partition, len(filters)

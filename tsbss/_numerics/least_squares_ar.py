@@ -4,26 +4,20 @@ Yule-Walker fits, which pad the series with zeros, are ruined by the jumps at it
 very predictable, as a smooth or oversampled signal is.
 """
 
-from functools import cache
-
 import numpy as np
 
-from tsbss._numerics.arrays import Array, Indices
+from tsbss._numerics.arrays import Array, Indices, triangle
 
 _FLOOR = 1e-11  # white noise of this relative variance keeps a pure sinusoid from being singular
 
 
-@cache
-def _layout(n_entries: int) -> tuple[Indices, Indices, Indices]:
-    a, b = np.triu_indices(int(np.sqrt(2 * n_entries)))
-    places = np.empty((a[-1] + 1, a[-1] + 1), dtype=int)
-    places[a, b] = places[b, a] = np.arange(n_entries)
-    return a, b, places
+def _layout(entries: Array) -> tuple[Indices, Indices, Indices]:
+    return triangle(int((2 * entries.shape[1]) ** 0.5))
 
 
 def _error_filters(entries: Array) -> tuple[Array, Array]:
     """For each row: the filter, oldest first, that gives the prediction error, and its variance."""
-    covariances = entries[:, _layout(entries.shape[1])[2]]
+    covariances = entries[:, _layout(entries)[2]]
     identity = np.eye(covariances.shape[1])
     covariances += _FLOOR * covariances.trace(axis1=1, axis2=2)[:, None, None] * identity
     last = np.linalg.solve(covariances, identity[-1])
@@ -38,7 +32,7 @@ def innovation_filters(entries: Array) -> Array:
 
 def log_innovation_variances(entries: Array) -> tuple[Array, Array]:
     """For each row the log variance of its innovations, and the derivatives in the entries."""
-    a, b, _ = _layout(entries.shape[1])
+    a, b, _ = _layout(entries)
     filters, variances = _error_filters(entries)
     slopes = filters[:, a] * filters[:, b] * (2 - (a == b))
     slopes += _FLOOR * np.vecdot(filters, filters)[:, None] * (a == b)

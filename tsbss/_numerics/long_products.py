@@ -1,9 +1,12 @@
 """Products with a long p x T series, shared between the threads that BLAS was allowed."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from tsbss._numerics.arrays import Array, chunks
-from tsbss._numerics.threads import in_parallel, shares
+from tsbss._numerics.threads import in_parallel, shares, sum_in_parallel
 
 _WORTH_A_THREAD = 2**23  # multiplications
 _BAND = 128
@@ -44,3 +47,16 @@ def leading_axes(matrix: Array, k: int) -> tuple[Array, Array]:
         eigh(matrix, subset_by_index=(p - k, p - 1)) if few else np.linalg.eigh(matrix)
     )
     return values[::-1][:k], vectors[:, ::-1][:, :k]
+
+
+def mean_over_time(sums: Callable[[Array], Array], white: Array, width: int) -> Array:
+    """Add up the `sums` of stretches so short that `width` series made from them stay in cache."""
+    n, stretch = white.shape[1], max(2**15 // width, 256)
+    if n <= stretch:
+        return sums(white) / n
+
+    def of_piece(piece: slice) -> Any:
+        part = white[:, piece]
+        return sum(sums(part[:, times]) for times in chunks(part.shape[1], 1, stretch))
+
+    return sum_in_parallel(of_piece, chunks(n, width, 2**19)) / n

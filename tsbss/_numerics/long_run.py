@@ -14,10 +14,10 @@ from tsbss._numerics.arrays import Array, Indices, chunks
 _BLOCK_ELEMENTS = 2**24
 
 
-def block_cuts(n: int, width: int) -> Indices:
+def block_cuts(n: int, width: int, most: int = 4096) -> Indices:
     """Boundaries of blocks of about n^(1/3) points, longer if each has many (`width`) sums."""
-    affordable = np.clip(_BLOCK_ELEMENTS // width, 128, 4096)
-    n_blocks = min(max(round(n ** (2 / 3)), 8), affordable, n)
+    affordable = max(_BLOCK_ELEMENTS // width, 128)
+    n_blocks = min(max(round(n ** (2 / 3)), 8), affordable, most, n)
     return np.arange(n_blocks + 1) * n // n_blocks
 
 

@@ -57,10 +57,13 @@ def amari_error(unmixing: ArrayLike, mixing: ArrayLike) -> float:
     >>> tsbss.amari_error([[1, 0.5], [0, 1]], [[1, 0], [0, 1]])
     0.25
     """
-    gain = np.abs(_gain(unmixing, mixing, square=True))
-    p = len(gain)
-    excess = sum((gain.sum(axis) / gain.max(axis) - 1).sum() for axis in (0, 1))
-    return float(excess / (2 * p * (p - 1)))
+    return mean_interference(np.abs(_gain(unmixing, mixing, square=True)), axes=(0, 1))
+
+
+def mean_interference(gain: Array, axes: tuple[int, ...]) -> float:
+    """Along each of these axes the largest entry is scaled to 1; the mean of the others."""
+    excess = [(gain.sum(axis) / gain.max(axis) - 1).mean() for axis in axes]
+    return float(sum(excess) / (len(axes) * (gain.shape[1] - 1)))
 
 
 def comon_gap(unmixing: ArrayLike, mixing: ArrayLike) -> float:
@@ -166,10 +169,10 @@ def as_matrix(name: str, values: ArrayLike) -> Array:
     matrix = np.asarray(values)
     if matrix.dtype.kind not in "fiubc":
         raise TypeError(f"{name} must be a matrix of numbers; got {type(values).__name__}.")
-    if matrix.ndim != 2 or np.count_nonzero(np.isfinite(matrix)) < max(matrix.size, 1):
-        raise ValueError(
-            f"{name} must be a 2-D matrix of finite numbers; got shape {matrix.shape}."
-        )
+    if matrix.ndim != 2 or not matrix.size:
+        raise ValueError(f"{name} must be a 2-D matrix of numbers; got shape {matrix.shape}.")
+    if np.count_nonzero(np.isfinite(matrix)) < matrix.size:
+        raise ValueError(f"{name} must be finite; got {matrix[~np.isfinite(matrix)][0]} in it.")
     return matrix.astype(complex if matrix.dtype.kind == "c" else float, copy=False)
 
 
@@ -178,7 +181,7 @@ def _standardised(name: str, values: ArrayLike) -> Array:
     centred = centred - centred.mean(axis=0)
     lengths = np.linalg.norm(centred, axis=0)
     if not lengths.all():
-        raise ValueError(f"Column {lengths.argmin()} of {name} is constant.")
+        raise ValueError(f"{name} must vary, but column {lengths.argmin()} is constant.")
     return centred / lengths
 
 
@@ -186,10 +189,9 @@ def _gain(unmixing: ArrayLike, mixing: ArrayLike, *, square: bool) -> Array:
     w, a = as_matrix("unmixing", unmixing), as_matrix("mixing", mixing)
     k, p = len(w), a.shape[1]
     if w.shape[1] != len(a) or p < 2 or k > p or (square and k < p):
-        rows = "a row for each" if square else "no more rows than the"
         raise ValueError(
-            f"unmixing must have a column for each row of mixing, and {rows} of its two or more "
-            f"columns; got shapes {w.shape} and {a.shape}."
+            "unmixing must be k x m and mixing m x p, with p >= 2 and "
+            f"k {'=' if square else '<='} p; got shapes {w.shape} and {a.shape}."
         )
     gain = w.dot(a)
     has_zeros = np.count_nonzero(gain) < gain.size

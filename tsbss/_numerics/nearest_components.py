@@ -1,7 +1,6 @@
 """The independent components that are nearest to given directions, without finding all the rest."""
 
 import math
-from functools import cache
 
 import numpy as np
 
@@ -62,16 +61,7 @@ def _basis_along(direction: Array) -> Array:
 
 def _by_chance(function: Function, basis: Array, white: Array) -> float:
     """A generous bound on the strength that a search finds in this many dimensions of noise."""
-    return (_spread(function) / white.shape[1] ** 0.5) * (4 + 2 * len(basis) ** 0.5)
-
-
-@cache
-def _spread(function: Function) -> float:
-    """Of G at a normal z, about its regression on z², whose mean the whitening fixes."""
-    grid = np.linspace(-8, 8, 161)
-    density = np.exp(-(grid**2) / 2)
-    (_, shared), (_, own) = np.cov(grid**2, function.value(grid), aweights=density, ddof=0)
-    return float(np.sqrt(own - shared**2 / 2))
+    return (function.gaussian_spread() / white.shape[1] ** 0.5) * (4 + 2 * len(basis) ** 0.5)
 
 
 def _strongest_first(basis: Array, white: Array, function: Function, max_iter: int) -> Array:

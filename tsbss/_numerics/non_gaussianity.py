@@ -1,16 +1,17 @@
 """FastICA's contrast, its maximisation one component at a time, and EFICA's refinement."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from tsbss._numerics.arrays import Array, Indices, chunks
+from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.compiled import compiled
 from tsbss._numerics.diagonalization import Rotation
 from tsbss._numerics.functions import ABSOLUTE, LOG_COSH, Function, GeneralizedGaussian
+from tsbss._numerics.long_products import mean_over_time
 from tsbss._numerics.orthogonal import (
     Evaluation,
     fobi_axes,
@@ -19,7 +20,6 @@ from tsbss._numerics.orthogonal import (
     search,
     survey_by_rows,
 )
-from tsbss._numerics.threads import sum_in_parallel
 
 _SURVEY_VALUES = 2**17  # so many cost next to nothing
 _ROUGH_ROWS_PER_CHANNEL, _FEWEST_ROUGH_ROWS = 200, 3000
@@ -49,19 +49,6 @@ def means(white: Array, filters: Array, function: Function) -> Means:
 
     total = mean_over_time(sums, white, len(filters))
     return Means(total[:, 0], total[:, 1], total[:, 2:])
-
-
-def mean_over_time(sums: Callable[[Array], Array], white: Array, width: int) -> Array:
-    """Add up the `sums` of stretches so short that `width` series made from them stay in cache."""
-    n, stretch = white.shape[1], max(2**15 // width, 256)
-    if n <= stretch:
-        return sums(white) / n
-
-    def of_piece(piece: slice) -> Any:
-        part = white[:, piece]
-        return sum(sums(part[:, times]) for times in chunks(part.shape[1], 1, stretch))
-
-    return sum_in_parallel(of_piece, chunks(n, width, 2**19)) / n
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ which precondition quasi-Newton steps, and the way out of most local maxima. No 
 criterion.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple, Protocol
@@ -61,6 +62,16 @@ def survey_by_rows(
     first, second = rotation[i], rotation[j]
     diagonals = shares_of(np.concatenate((first + second, first - second)) * np.sqrt(0.5))
     return diagonals[: len(i)] + diagonals[len(i) :] - shares[i] - shares[j]
+
+
+class SumOverRows(ABC):
+    """The base of a contrast that sums one function of each row, and can afford every pair."""
+
+    @abstractmethod
+    def shares(self, filters: Array) -> Array: ...
+
+    def survey(self, rotation: Array, shares: Array) -> Array:
+        return survey_by_rows(self.shares, rotation, shares)
 
 
 def maximize(

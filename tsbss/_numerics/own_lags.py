@@ -51,6 +51,15 @@ def weighted_neighbours(
     return result
 
 
+def lag_filter(
+    rows: Array, edges: Indices, lags: Indices, behind: Array | float = 0, ahead: Array | float = 0
+) -> Array:
+    """Σ_k behind_k x_(t-k) + ahead_k x_(t+k), where those exist. The weights broadcast to K x p."""
+    weights = np.empty((2, len(lags), len(rows)))
+    weights[0], weights[1] = behind, ahead
+    return weighted_neighbours(rows, edges, lags, weights, np.zeros(weights.shape))
+
+
 @compiled
 def later(rows: Array, edges: Indices, lag: int) -> Array:
     """x_(t+lag) at each t, and 0 where that lies outside its segment; lag may be negative."""

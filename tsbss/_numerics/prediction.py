@@ -10,7 +10,7 @@ import numpy as np
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.compiled import compiled, inlined
 
-LEAST_VARIANCE = 1e-10  # the unpredictable share of a series, below which rounding would decide
+_LEAST_VARIANCE = 1e-10  # the unpredictable share of a series, below which rounding would decide
 _SETTLED = 1e-9
 _LONGEST_START = 5000
 
@@ -31,8 +31,8 @@ def burg(series: Array, edges: Indices, order: int) -> Array:
         if energy == 0:
             break
         partial = 2 * cross / energy
-        if variance * (1 - partial**2) < LEAST_VARIANCE:  # as for a sine wave
-            partials[lag - 1] = np.sign(partial) * np.sqrt(1 - LEAST_VARIANCE / variance)
+        if variance * (1 - partial**2) < _LEAST_VARIANCE:  # as for a sine wave
+            partials[lag - 1] = np.sign(partial) * np.sqrt(1 - _LEAST_VARIANCE / variance)
             break
         partials[lag - 1] = partial
         variance *= 1 - partial**2

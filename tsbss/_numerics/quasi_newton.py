@@ -39,7 +39,7 @@ def ascend(
     remembered = 0
     for n_steps in range(budget):
         newton = newton if point.newton is None else point.newton
-        step = uphill_step(point.gradient, newton, steps, changes, remembered)
+        step = _uphill_step(point.gradient, newton, steps, changes, remembered)
         largest = np.abs(step).max()
         while largest > tol:
             trial = moved(point, step)
@@ -65,7 +65,7 @@ def _inner(a: Array, b: Array) -> float:
 
 
 @compiled
-def uphill_step(
+def _uphill_step(
     gradient: Array, newton: Array, steps: Array, changes: Array, remembered: int
 ) -> Array:
     """The two-loop recursion. `steps` and the gradient's `changes` are rings of past values."""

@@ -7,7 +7,7 @@ import numpy as np
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.compiled import compiled
 
-UNKNOWN = -1
+_UNKNOWN = -1
 """The slice of a time point whose response is missing."""
 
 _BATCH = 136  # not a power of two, whose rows would compete for one place in the cache
@@ -25,7 +25,7 @@ def slice_numbers(values: Array, count: int) -> Indices:
     if len(levels) > count:  # a cut at the largest value would leave nothing above it
         tops = np.minimum(np.quantile(ordered, np.arange(1, count) / count), levels[-2])
         tops = np.unique(levels[np.searchsorted(levels, tops, side="right") - 1])  # none is empty
-    numbers = np.full(len(values), UNKNOWN)
+    numbers = np.full(len(values), _UNKNOWN)
     numbers[known] = np.searchsorted(tops, values[known])
     return numbers
 
@@ -42,7 +42,7 @@ class Slices(NamedTuple):
 
 def slice_weights(numbers: Indices) -> Array:
     """The slices' sizes, or equal weights if the sizes differ only by a remainder."""
-    sizes = np.bincount(numbers[numbers != UNKNOWN])
+    sizes = np.bincount(numbers[numbers != _UNKNOWN])
     return sizes if np.ptp(sizes) > 1 else np.ones_like(sizes)
 
 
@@ -69,7 +69,7 @@ def _slice_sums(
     for segment in range(len(edges) - 1):
         for t in range(edges[segment], edges[segment + 1] - lag):
             h = numbers[t + lag]
-            if h == UNKNOWN:
+            if h == _UNKNOWN:
                 continue
             sizes[h] += 1
             row, total = values[t], sums[h]

@@ -26,10 +26,15 @@ def gain(polynomials: Array, n: int) -> Array:
     return np.abs(np.fft.fft(polynomials * half_step, 2 * n)[..., :n]) ** 2
 
 
-def autoregressions(autocorrelations: Array, n_obs: int) -> tuple[Array, Array, Indices]:
+def usual_order(n_obs: int) -> int:
+    """The highest order of autoregression that is tried: 10 log10 T."""
+    return int(10 * np.log10(n_obs))
+
+
+def autoregressions(autocorrelations: Array, n_obs: int) -> tuple[Array, Indices]:
     """The Yule-Walker fit with the least AIC to each column of autocorrelations, from lag 0.
 
-    Returns rows of (1, -φ_1, -φ_2, ...), the innovation variances and the orders.
+    Returns rows of (1, -φ_1, -φ_2, ...), and the orders.
     """
     rho = autocorrelations.T
     polynomial = np.zeros_like(rho)
@@ -45,7 +50,7 @@ def autoregressions(autocorrelations: Array, n_obs: int) -> tuple[Array, Array, 
         better = np.log(variance / best_variance) + 2 * (order - orders) / n_obs < 0
         best[better], best_variance[better] = polynomial[better], variance[better]
         orders[better] = order
-    return best, best_variance, orders
+    return best, orders
 
 
 def rational_spectra(ar: Array, ma: Array, at_least: int, at_most: int) -> Array:

@@ -16,6 +16,7 @@ from tsbss._numerics.functions import LOG_COSH
 from tsbss._numerics.kotz import Kotz
 from tsbss._numerics.likelihood import maximize_likelihood
 from tsbss._numerics.non_gaussianity import NonGaussianity, least_gaussian
+from tsbss._numerics.oblique import unit_rows
 
 _PILOT_TOL, _PILOT_STEPS, _TRIAL_STEPS = 1e-3, 40, 5
 _MOST_MOVES, _SUSPECT_PAIRS, _RESPLITS = 20, 3, 12
@@ -144,7 +145,7 @@ def _canonical(density: Kotz, white: Array, filters: Array) -> Array:
     by fourth moments. This also isolates a source that has strayed into the subspace.
     """
     sets, subspaces = density.partition.sets, density.partition.subspaces
-    filters = filters / np.linalg.norm(filters, axis=1, keepdims=True)
+    filters = unit_rows(filters)
     cells = subspaces * len(sets) + sets
     shared = [cells == cell for cell in np.flatnonzero(np.bincount(cells) > 1)]
     for own in shared:

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tsbss._numerics import fourth_moments
-from tsbss._numerics.arrays import Array, Indices, chunks
+from tsbss._numerics.arrays import CACHE_ELEMENTS, Array, Indices, chunks
 from tsbss._numerics.compiled import compiled
 from tsbss._numerics.fourth_products import at_times
 from tsbss._numerics.threads import in_parallel, sum_in_parallel
@@ -32,7 +32,7 @@ def multiply_modes(rows: Array, matrices: Sequence[Array], *, overwrite: bool = 
 
     def multiply_piece(piece: slice) -> None:
         source, target = rows[:, piece], result[:, piece]
-        for times in chunks(source.shape[1], width, max(2**16, 16 * width)):
+        for times in chunks(source.shape[1], width, max(CACHE_ELEMENTS, 16 * width)):
             part, before = source[:, times], 1
             for matrix in matrices:
                 part = matrix @ part.reshape(before, matrix.shape[1], -1)

@@ -54,7 +54,7 @@ def whitening_from(covariance: Array, mean: Array, raw_rows: Callable[[], Array]
     relations = vectors[:0]
     if values[0] <= _POSSIBLY_ROUNDING * values[-1]:
         rows, parts = raw_rows(), (np.real, np.imag)[: 1 + np.iscomplexobj(mean)]
-        stored = sum(rounding_variance(part(rows), part(mean)) for part in parts)
+        stored = sum(_rounding_variance(part(rows), part(mean)) for part in parts)
         rounding = (stored * weights**2) @ np.abs(vectors) ** 2
         floor = np.clip(3 * rounding, _NUMERICALLY_ZERO * values[-1], _POSSIBLY_ROUNDING)
         real = values > floor
@@ -112,7 +112,7 @@ def refined(whitening: Whitening, covariance: Array) -> tuple[Whitening, Array]:
     return whitening._replace(matrix=matrix, inverse=inverse), correction
 
 
-def rounding_variance(rows: Array, mean: Array) -> Array:
+def _rounding_variance(rows: Array, mean: Array) -> Array:
     """Per channel, step² / 12 for the coarsest grid on which all these rows lie.
 
     The grids are double and single precision, and fixed numbers of decimals or of digits.

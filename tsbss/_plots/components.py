@@ -13,7 +13,16 @@ from matplotlib.ticker import MaxNLocator
 from tsbss._core.containers import as_pandas
 from tsbss._core.frames import as_dates
 from tsbss._numerics.arrays import Array
-from tsbss._plots.style import BLUE, GREY, RED, panels, plain
+from tsbss._plots.style import (
+    BLUE,
+    GREY,
+    RED,
+    label_cells,
+    panels,
+    plain,
+    wrapped_panels,
+    write_values,
+)
 
 
 def plot_series(series: Any, labels: list[str], title: str, behind: Any = None) -> Figure:
@@ -97,17 +106,15 @@ def plot_autocorrelations(
     lags: Array, autocorrelations: Array, bands: Array, labels: list[str], title: str
 ) -> Figure:
     columns = min(len(labels), 3 if len(labels) != 4 else 2)
-    rows = -(-len(labels) // columns)
+    size = (9, 1.2 + 1.7 * -(-len(labels) // columns))
     title += " (shaded: 95% band for white noise)"
-    figure, grid = panels(title, rows, columns, size=(9, 1.2 + 1.7 * rows), sharey=True)
-    for axes, values, band, label in zip(grid, autocorrelations.T, bands.T, labels, strict=False):
+    figure, grid = wrapped_panels(title, len(labels), columns, size=size, sharey=True)
+    for axes, values, band, label in zip(grid, autocorrelations.T, bands.T, labels, strict=True):
         axes.fill_between(lags, -band, band, color=GREY, alpha=0.2, linewidth=0)
         axes.axhline(0, color=GREY, linewidth=0.6)
         axes.vlines(lags, 0, values, color=BLUE)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
         axes.set_title(label, fontsize="medium")
-    for unused in grid[len(labels) :]:
-        unused.remove()
     figure.supxlabel("lag", fontsize="medium")
     figure.supylabel("autocorrelation", fontsize="medium")
     return figure
@@ -122,16 +129,11 @@ def plot_loadings(
     figure, (axes,) = panels(title, size=size)
     limit = max(1.0, np.abs(loadings).max())
     image = axes.imshow(loadings, cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
-    across, down = 1 + k // 32, 1 + p // 65  # label every so many, if all would not fit
-    axes.set_xticks(range(0, k, across), labels[::across], rotation=90 if k > 16 else 0)
-    axes.set_yticks(range(0, p, down), plain(channels[::down]))
+    label_cells(axes.xaxis, labels, 32, rotation=90 * (k > 16))
+    label_cells(axes.yaxis, channels, 65)
     axes.set(xlabel="component", ylabel="channel")
     if k <= 12 and p <= 20:
-        for (row, column), value in np.ndenumerate(loadings):
-            colour = "white" if abs(value) > 0.6 * limit else "black"
-            axes.text(
-                column, row, f"{value:z.2f}", ha="center", va="center", color=colour, size="small"
-            )
+        write_values(axes, loadings, limit, size="small")
     figure.colorbar(image, label="loading / SD of the channel")
     return figure
 
@@ -139,8 +141,7 @@ def plot_loadings(
 def plot_strengths(strengths: Array, labels: list[str], title: str) -> Figure:
     figure, (axes,) = panels(title)
     axes.bar(range(len(labels)), strengths, color=BLUE)
-    step = 1 + len(labels) // 17
-    axes.set_xticks(range(0, len(labels), step), labels[::step])
+    label_cells(axes.xaxis, labels, 17)
     axes.set(xlabel="component", ylabel="strength")
     return figure
 

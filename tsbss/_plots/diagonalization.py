@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 
 from tsbss._core.layout import component_labels
 from tsbss._numerics.arrays import Array
-from tsbss._plots.style import panels
+from tsbss._plots.style import label_cells, panels
 
 
 def entry_sizes(title: str, sizes: Array) -> Figure:
@@ -12,8 +12,7 @@ def entry_sizes(title: str, sizes: Array) -> Figure:
     image = axes.imshow(
         sizes, cmap="Blues", norm="log", vmin=max(sizes.min(), 1e-6 * sizes.max()) or 1
     )
-    ticks = range(0, len(sizes), 1 + len(sizes) // 12)
-    labels = component_labels(len(sizes))[:: ticks.step]
-    axes.set(xticks=ticks, xticklabels=labels, yticks=ticks, yticklabels=labels)
+    for axis in (axes.xaxis, axes.yaxis):
+        label_cells(axis, component_labels(len(sizes)), 12)
     figure.colorbar(image, label="Root mean square over the matrices")
     return figure

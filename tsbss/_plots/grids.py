@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from tsbss._numerics.arrays import Array
-from tsbss._plots.style import BLUE, panels
+from tsbss._plots.style import BLUE, panels, wrapped_panels
 
 _ABSENT = "#CFE3F0"
 
@@ -18,19 +18,16 @@ def plot_images(images: Array, labels: list[str], title: str) -> Figure:
     columns = k if k <= 3 else 2 if k == 4 else 3 if k in (5, 6, 9) else 4
     rows, ratio = -(-k // columns), float(np.clip(height / width, 0.25, 2))
     size = (max(3.3 * columns, 5), 0.5 + rows * (0.6 + 2.4 * ratio))
-    figure, grid = panels(title, rows, columns, size=size)
+    figure, grid = wrapped_panels(title, k, columns, size=size)
     greys = colormaps["gray"].with_extremes(bad=_ABSENT)
-    for axes, image, label in zip(grid, np.moveaxis(images, -1, 0), labels, strict=False):
+    for axes, image, label in zip(grid, np.moveaxis(images, -1, 0), labels, strict=True):
         low, high = _range_of_the_bulk(image[np.isfinite(image)])
         aspect = ratio * width / height  # 1, unless the image is a thin strip
         drawn = axes.imshow(image, cmap=greys, vmin=low, vmax=high, aspect=aspect)
         axes.set_title(label, fontsize="medium")
         axes.tick_params(labelsize="small")
-        figure.colorbar(drawn, axes.inset_axes((1.04, 0, 0.05, 1))).ax.tick_params(
-            labelsize="small"
-        )
-    for unused in grid[k:]:
-        unused.remove()
+        bar = figure.colorbar(drawn, axes.inset_axes((1.04, 0, 0.05, 1)))
+        bar.ax.tick_params(labelsize="small")
     return figure
 
 

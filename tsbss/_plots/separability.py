@@ -6,7 +6,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from tsbss._numerics.arrays import Array
-from tsbss._plots.style import panels
+from tsbss._plots.style import label_cells, panels
 
 _NEGLIGIBLE, _TOTAL = 0.003, 1.0  # one scale for all fits, so that their plots can be compared
 
@@ -27,9 +27,8 @@ def plot_separability(leakage: Array, tied: Array, labels: list[str]) -> Figure:
         for row, column in np.argwhere(~np.eye(k, dtype=bool)):
             text = f"{leakage[row, column]:.2g}"
             axes.text(column, row, text, ha="center", va="center", size="small", bbox=backing)
-    step = 1 + k // 32  # label every so many, if all would not fit
-    axes.set_xticks(range(0, k, step), labels[::step], rotation=90 if k > 16 else 0)
-    axes.set_yticks(range(0, k, step), labels[::step])
+    label_cells(axes.xaxis, labels, 32, rotation=90 * (k > 16))
+    label_cells(axes.yaxis, labels, 32)
     axes.set(xlabel="source that leaks", ylabel="component that it leaks into")
     figure.colorbar(
         image, label="standard error of the leakage", extend="both", format="%g", shrink=0.8

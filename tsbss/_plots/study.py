@@ -8,7 +8,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tsbss._plots.style import BLUE, GREEN, GREY, ORANGE, RED, panels, plain
+from tsbss._plots.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    RED,
+    plain,
+    wrapped_panels,
+)
 
 _COLOURS = [BLUE, ORANGE, GREEN, RED, "#CC79A7", "#56B4E9", "black"]
 _MARKERS = "os^Dv<>P"
@@ -23,16 +31,15 @@ def plot_means(means: pd.Series, errors: pd.Series, limits: pd.Series | None, la
     rows = math.ceil(len(models) / columns)
     title = f"Mean of {label}, with two standard errors"
     title += "; dashed: limits" * bool(cells["limit"].notna().any())
-    figure, grid = panels(title, rows, columns, size=(max(7, 4.2 * columns), 1.2 + 3.2 * rows))
+    size = (max(7, 4.2 * columns), 1.2 + 3.2 * rows)
+    figure, grid = wrapped_panels(title, len(models), columns, size=size)
     one_size = len(means.index.unique("n")) == 1
-    for axes, model, name in zip(grid, models, plain(models), strict=False):
+    for axes, model, name in zip(grid, models, plain(models), strict=True):
         (_by_method if one_size else _by_size)(axes, cells.loc[model])
         axes.set(title=name, ylabel=label)
         # On a linear scale, one method that fails would flatten all the others.
         if 0 < _WIDEST_LINEAR * means[model].min() < means[model].max():
             axes.set_yscale("log")
-    for axes in grid[len(models) :]:
-        axes.remove()
     if not one_size:
         names = plain(means.index.unique("method"))
         figure.legend(

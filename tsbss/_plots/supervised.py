@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from tsbss._numerics.arrays import Array
-from tsbss._plots.style import ORANGE, panels, plain
+from tsbss._plots.style import ORANGE, label_cells, panels, plain, write_values
 
 
 def plot_importance(importance: pd.DataFrame, chosen: Array | None, title: str) -> Figure:
@@ -17,16 +17,11 @@ def plot_importance(importance: pd.DataFrame, chosen: Array | None, title: str) 
         plain([title])[0] + " (outlined: chosen)" * (chosen is not None), size=size
     )
     image = axes.imshow(values, cmap="Blues", vmin=0, aspect="auto")
-    across, down = 1 + k // 32, 1 + n_lags // 40  # label every so many, if all would not fit
-    axes.set_xticks(range(0, k, across), importance.columns[::across], rotation=90 * (k > 16))
-    axes.set_yticks(range(0, n_lags, down), importance.index[::down])
+    label_cells(axes.xaxis, list(importance.columns), 32, rotation=90 * (k > 16))
+    label_cells(axes.yaxis, list(importance.index), 40)
     axes.set(xlabel="direction", ylabel="lag")
     if k <= 16 and n_lags <= 28:
-        for (row, column), value in np.ndenumerate(values):
-            colour = "white" if value > 0.6 * values.max() else "black"
-            axes.text(
-                column, row, f"{value:.2f}", ha="center", va="center", color=colour, size="small"
-            )
+        write_values(axes, values, values.max(), size="small")
     for row, column in [] if chosen is None else np.argwhere(chosen):
         corner = (column - 0.5, row - 0.5)
         axes.add_patch(

@@ -48,7 +48,7 @@ def long_autocorrelations(rows: Array, count: int) -> Array:
 def product_covariances(rho: Array, length: float, shift: float = 0) -> Array:
     """Of the sums of z_i z_j over two stretches of this length that begin `shift` apart.
 
-    The product of independent sources has the autocorrelations ρ_i ρ_j; `rho` is as above.
+    The product of independent sources has the autocorrelations ρ_i ρ_j; `rho` is p x lags, from 0.
     """
     lags = np.arange(rho.shape[1])
     overlaps = np.maximum(length - np.abs([lags - shift, lags + shift]), 0).sum(axis=0)

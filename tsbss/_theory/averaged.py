@@ -7,7 +7,7 @@ import numpy as np
 from tsbss._core.sample import Sample
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.moments import by_channel
-from tsbss._numerics.own_lags import weighted_neighbours
+from tsbss._numerics.own_lags import lag_filter
 from tsbss._numerics.windows import spectrograms
 from tsbss._theory.autocorrelations import (
     long_autocorrelations,
@@ -34,15 +34,10 @@ class Averaged:
 
     def tie_pvalues(self, sources: Sample) -> Array:
         """Test that a pair's averaged matrix is a multiple of its covariance matrix."""
-        shares = 1 / sources.count_pairs(self.lags) / len(self.lags)
-
-        def mean_ahead(rows: Array) -> Array:
-            weights = np.zeros((2, len(self.lags), len(rows)))
-            weights[1] = shares[:, None]
-            return weighted_neighbours(rows, sources.edges, self.lags, weights, 0 * weights)
+        shares = 1 / sources.count_pairs(self.lags)[:, None] / len(self.lags)
 
         def series_of(a: Array, b: Array) -> list[Array]:
-            next_a, next_b = mean_ahead(a), mean_ahead(b)
+            next_a, next_b = (lag_filter(z, sources.edges, self.lags, ahead=shares) for z in (a, b))
             common = (a * next_a + b * next_b).mean(axis=1, keepdims=True) / 2
             next_a, next_b = next_a - common * a, next_b - common * b
             return [a * next_a - b * next_b, a * next_b + b * next_a]

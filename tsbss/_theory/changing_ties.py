@@ -11,6 +11,7 @@ from tsbss._numerics.moments import by_channel, centre_groups
 from tsbss._numerics.products import block_sums
 from tsbss._numerics.signs import spatial_signs, standardise
 from tsbss._theory.autocorrelations import long_autocorrelations, product_covariances
+from tsbss._theory.f_laws import satterthwaite_pvalue
 from tsbss._theory.second_order import SecondOrder
 
 
@@ -40,8 +41,6 @@ class BlockTies:
     robust: bool
 
     def __call__(self, sources: Sample) -> Array:
-        from scipy.special import fdtrc
-
         if self.robust:
             rows = _signs(sources, self.subjects)
         else:
@@ -63,8 +62,7 @@ class BlockTies:
             inner *= _understatement(rho[:, : stop - start], m)[:, :, None, None]
             trace += np.trace(inner, axis1=2, axis2=3)
             square += (inner**2).sum(axis=(2, 3))
-        rank = (trace**2 + 1e-300) / (square + 1e-300)
-        pvalues = fdtrc(rank, (m - 1) * rank, distance / (trace + 1e-150))
+        pvalues = satterthwaite_pvalue(distance, trace, square, m - 1)
         np.fill_diagonal(pvalues, 1)
         return pvalues
 
@@ -85,7 +83,7 @@ def _signs(sources: Sample, subjects: Indices) -> Array:
     centred = np.hstack(
         [r - np.median(r, axis=1)[:, None] for r in np.hsplit(rows, subjects[1:-1])]
     )
-    scales = np.quantile(np.abs(centred), 0.5, axis=1, keepdims=True)
+    scales = np.median(np.abs(centred), axis=1, keepdims=True)
     centred /= np.where(scales > 0, scales, 1)
     try:
         fitted = standardise(centred, subjects, shape=True, tol=1e-4, max_iter=50)

@@ -10,6 +10,7 @@ That holds for independent sources, and also for sources that share their volati
 can be flipped one by one. Each method's pairwise equations T_ab = 0 are linearised around this.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,13 +27,21 @@ from tsbss._theory.lagged_pairs import LaggedPairs, at_each_lag
 
 
 @dataclass(frozen=True)
-class GeneralizedFOBI:
-    """T_ab = Σ_k (B_aa - B_bb) B_ab, with B the mean of ‖v‖² u u', and v k steps before u."""
-
+class _PairwiseEquations(ABC):
     lags: Indices
 
+    @abstractmethod
     def equations(self, sources: Sample, cuts: Indices) -> tuple[Array, Array]:
         """What each block adds to T, and T's slopes."""
+
+    def block_influence(self, sources: Sample, cuts: Indices) -> Array:
+        return orthogonal_influence(sources, cuts, *self.equations(sources, cuts))
+
+
+class GeneralizedFOBI(_PairwiseEquations):
+    """T_ab = Σ_k (B_aa - B_bb) B_ab, with B the mean of ‖v‖² u u', and v k steps before u."""
+
+    def equations(self, sources: Sample, cuts: Indices) -> tuple[Array, Array]:
         weights, slopes = np.zeros((sources.p, sources.n)), np.zeros((sources.p, sources.p))
         for pairs in at_each_lag(sources, -self.lags, cuts):
             squares, products = pairs.covariances()
@@ -44,22 +53,15 @@ class GeneralizedFOBI:
         rows = by_channel(sources.values)
         return half - half.mT, _observed(slopes, energy_matrices(rows, sources.edges, -self.lags))
 
-    def block_influence(self, sources: Sample, cuts: Indices) -> Array:
-        return orthogonal_influence(sources, cuts, *self.equations(sources, cuts))
-
     def tie_pvalues(self, sources: Sample) -> Array:
         """Test that every B is a multiple of the identity in the plane of the two sources."""
         return isotropy_pvalues(sources, -self.lags, cumulants=False)
 
 
-@dataclass(frozen=True)
-class GeneralizedJADE:
+class GeneralizedJADE(_PairwiseEquations):
     """T_ab = Σ (C_aa - C_bb) C_ab, over the cumulant matrices C of each lag and each v_i v_j."""
 
-    lags: Indices
-
     def equations(self, sources: Sample, cuts: Indices) -> tuple[Array, Array]:
-        """What each block adds to T, and T's slopes."""
         p = sources.p
         weights, slopes = np.zeros((p, sources.n)), np.zeros((p, p))
         half = np.zeros((len(cuts) - 1, p, p))
@@ -81,9 +83,6 @@ class GeneralizedJADE:
         rows = by_channel(sources.values)
         return half - half.mT, _observed(slopes, cumulant_matrices(rows, sources.edges, self.lags))
 
-    def block_influence(self, sources: Sample, cuts: Indices) -> Array:
-        return orthogonal_influence(sources, cuts, *self.equations(sources, cuts))
-
     def tie_pvalues(self, sources: Sample) -> Array:
         """Test that turning two sources leaves their cumulants as they are.
 
@@ -92,14 +91,10 @@ class GeneralizedJADE:
         return isotropy_pvalues(sources, self.lags, cumulants=True)
 
 
-@dataclass(frozen=True)
-class PrincipalVolatility:
+class PrincipalVolatility(_PairwiseEquations):
     """T_ab = ±(Σ G²)_ab, over the covariances G of u u' with each v_i v_j; + above the diagonal."""
 
-    lags: Indices
-
     def equations(self, sources: Sample, cuts: Indices) -> tuple[Array, Array]:
-        """What each block adds to T, and T's slopes."""
         p = sources.p
         weights, slopes = np.zeros((p, sources.n)), np.zeros((p, p))
         half = np.zeros((len(cuts) - 1, p, p))
@@ -117,9 +112,6 @@ class PrincipalVolatility:
         half += _weighted_product_sums(sources, weights, cuts)
         signs = np.sign(np.arange(p) - np.arange(p)[:, None])
         return signs * (half + half.mT), signs * slopes
-
-    def block_influence(self, sources: Sample, cuts: Indices) -> Array:
-        return orthogonal_influence(sources, cuts, *self.equations(sources, cuts))
 
     def tie_pvalues(self, sources: Sample) -> Array:
         """Test that two eigenvalues of Σ G² are equal, which no choice of axes can change.

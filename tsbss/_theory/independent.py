@@ -18,7 +18,8 @@ from tsbss._numerics.moments import by_channel
 from tsbss._theory.equations import orthogonal_influence
 from tsbss._theory.errors import PairwiseError
 from tsbss._theory.pairwise_tests import pairwise_pvalues
-from tsbss.simulate import IID, Process
+from tsbss._theory.refusals import refuse_pairs, require_moments
+from tsbss.simulate import IID
 
 NEGLIGIBLE = 1e-8  # the error of a quadrature
 
@@ -39,7 +40,10 @@ class FastICATheory:
         return orthogonal_influence(sources, cuts, sums - sums.mT, slopes)
 
     def iid_error(self, sources: Sample) -> PairwiseError:
-        return score_error(by_channel(sources.values), *self._scores(sources), self._counts)
+        z, (scores, bends), n = by_channel(sources.values), self._scores(sources), sources.n
+        own = np.vecdot(scores, z) / n
+        noise, signal = np.vecdot(scores, scores) / n - own**2, own - bends.mean(axis=1)
+        return pair_error(noise, signal, (z * z).var(axis=1) - 2, self._counts, n)
 
     def iid_limit(self, sources: Sequence[IID]) -> PairwiseError:
         weights, counts = self.outer.slope(self._excesses(sources)), self._counts
@@ -70,6 +74,7 @@ class FastICATheory:
 
     @property
     def _counts(self) -> Array:
+        """M."""
         p = len(self.functions)
         return np.ones((p, p)) if self.found is None else 1.0 * (self.found[:, None] < self.found)
 
@@ -90,18 +95,10 @@ class FastICATheory:
         return scores - scores.mean(axis=1, keepdims=True), bends
 
 
-def score_error(z: Array, scores: Array, bends: Array, counts: Array) -> PairwiseError:
-    """The iid covariance of E when T_ij is as above, from p x T sources, centred ψ and ψ'."""
-    n = z.shape[1]
-    own = np.vecdot(scores, z) / n
-    noise, signal = np.vecdot(scores, scores) / n - own**2, own - bends.mean(axis=1)
-    return pair_error(noise, signal, (z * z).var(axis=1) - 2, counts, n)
-
-
 def pair_error(
     noise: Array, signal: Array, kurtoses: Array, counts: Array, n: int
 ) -> PairwiseError:
-    """The same, from the variance of each c = ψ - z E ψ z, and from each δ = E (ψ z - ψ').
+    """The iid covariance of E, from each var c, with c = ψ - z E ψ z, and each δ = E (ψ z - ψ').
 
     E_ij is the mean of M_ij c_i z_j - M_ji c_j z_i - M_ji δ_j z_i z_j, three uncorrelated terms,
     over M_ij δ_i + M_ji δ_j.
@@ -127,22 +124,6 @@ def _degree(function: Function) -> int:
     return round(np.log2(far / near))
 
 
-def require_moments(sources: Sequence[IID], orders: Sequence[int]) -> None:
-    for number, (source, order) in enumerate(zip(sources, orders, strict=True)):
-        if order > 4 and not source._has_moment(order):
-            raise ValueError(
-                f"sources must have finite moments of order {order}, or this method's limit is "
-                f"infinite; source {number}, {source!r}, has none. Use fastica with "
-                'contrast="logcosh", or lighter tails.'
-            )
-
-
-def refuse_pairs(refused: Array, sources: Sequence[Process], what: str) -> None:
-    if len(pairs := np.argwhere(np.triu(refused, 1))):
-        i, j = pairs[0]
-        raise ValueError(f"sources {i} and {j}, {sources[i]!r} and {sources[j]!r}, have {what}")
-
-
 def gaussian_tie_pvalues(sources: Sample) -> Array:
     """Test that a pair's distribution is the same in every direction, as two Gaussians' is.
 
@@ -152,17 +133,19 @@ def gaussian_tie_pvalues(sources: Sample) -> Array:
     """
 
     def series(a: Array, b: Array) -> list[Array]:
-        w, size = a + 1j * b, a * a + b * b
-        square, weight = w * w, 1 / (4 + size)
-        level = np.vecdot(size * size, weight) / np.vecdot(size, size)
-        harmonics = [
-            square * (weight - level[:, None]),
-            square * w * weight,
-            (square * weight) ** 2,
-        ]
+        w, (weight, freed) = a + 1j * b, bounding_weights(a * a + b * b)
+        square = w * w
+        harmonics = [square * freed, square * w * weight, (square * weight) ** 2]
         return [part for harmonic in harmonics for part in (harmonic.real, harmonic.imag)]
 
     return np.where(_mixed_by_skewness(sources), 1.0, pairwise_pvalues(sources, series))
+
+
+def bounding_weights(size: Array) -> tuple[Array, Array]:
+    """For pairs x T values of |w|²: the weights, and those less the part that whitening fixes."""
+    weight = 1 / (4 + size)
+    level = np.vecdot(size * size, weight) / np.vecdot(size, size)
+    return weight, weight - level[:, None]
 
 
 def _mixed_by_skewness(sources: Sample) -> Array:

@@ -6,8 +6,8 @@ import numpy as np
 
 from tsbss._numerics.arrays import Array
 from tsbss._theory.errors import PairwiseError
-from tsbss._theory.independent import refuse_pairs
 from tsbss._theory.limits import resolved_spectra
+from tsbss._theory.refusals import refuse_pairs
 from tsbss.simulate import ARMA, IID
 
 _SINGULAR = 1e-7

@@ -12,6 +12,7 @@ from tsbss._numerics.arrays import Array, Indices, chunks
 from tsbss._numerics.fourth_products import cross_block_sums, plane_block_sums
 from tsbss._numerics.long_run import block_cuts, long_run_draws
 from tsbss._numerics.moments import by_channel
+from tsbss._theory.f_laws import satterthwaite_pvalue
 from tsbss._theory.lagged_pairs import at_each_lag
 
 _ELEMENTS = 2**24
@@ -78,8 +79,6 @@ def _pvalues(values: Array, errors: Array, cuts: Indices) -> Array:
     lies at one lag, as kurtosis does. Each gets half the level. `values` is planes x moments, and
     `errors` has the blocks in front.
     """
-    from scipy.special import fdtrc
-
     # One spectrum is fitted to each real series, so they are taken in axes that turn with the pair.
     errors = errors * np.exp(-1j * np.angle(values))
     draws = long_run_draws(np.stack([errors.real, errors.imag], axis=-1), cuts)
@@ -89,7 +88,7 @@ def _pvalues(values: Array, errors: Array, cuts: Indices) -> Array:
     covariances = scaled.transpose(1, 2, 0) @ scaled.transpose(1, 0, 2)
     overlaps = (covariances**2).reshape(n_planes, count, 2, count, 2).sum(axis=(2, 4)) + 1e-150
     statistics = abs(values) ** 2 / variances
-    rank, ranks = count**2 / overlaps.sum(axis=(1, 2)), 1 / overlaps.diagonal(axis1=1, axis2=2)
-    together = fdtrc(rank, df * rank, statistics.mean(axis=1))
-    singly = count * fdtrc(ranks, df * ranks, statistics).min(axis=1)
+    together = satterthwaite_pvalue(statistics.sum(axis=1), count, overlaps.sum(axis=(1, 2)), df)
+    own = overlaps.diagonal(axis1=1, axis2=2)
+    singly = count * satterthwaite_pvalue(statistics, 1, own, df).min(axis=1)
     return np.minimum(2 * np.minimum(together, singly), 1)

@@ -14,14 +14,9 @@ from tsbss._core.sample import Sample
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._theory.errors import PairwiseError, RelativeError, SkewedError
 from tsbss._theory.fourth_order import GeneralizedFOBI, GeneralizedJADE
-from tsbss._theory.independent import (
-    NEGLIGIBLE,
-    gaussian_tie_pvalues,
-    pair_error,
-    refuse_pairs,
-    require_moments,
-)
+from tsbss._theory.independent import NEGLIGIBLE, bounding_weights, gaussian_tie_pvalues, pair_error
 from tsbss._theory.pairwise_tests import pairwise_pvalues
+from tsbss._theory.refusals import refuse_pairs, require_moments
 from tsbss.simulate import IID
 
 
@@ -108,9 +103,8 @@ def kurtosis_tie_pvalues(sources: Sample) -> Array:
 def _spherical_harmonics(a: Array, b: Array) -> list[Array]:
     """The series of `gaussian_tie_pvalues` for a complex pair, which turns on a sphere."""
     first, second, cross = np.abs(a) ** 2, np.abs(b) ** 2, 2 * a * b.conj()
-    size, x, y, z = first + second, cross.real, cross.imag, first - second
-    weight = 1 / (4 + size)
-    level = np.vecdot(size * size, weight) / np.vecdot(size, size)
-    linear = [part * (weight - level[:, None]) for part in (x, y, z)]
+    x, y, z = cross.real, cross.imag, first - second
+    weight, freed = bounding_weights(first + second)
+    linear = [part * freed for part in (x, y, z)]
     quadratic = [x * y, y * z, z * x, x * x - y * y, y * y - z * z]
     return linear + [part * weight**2 for part in quadratic]

@@ -7,7 +7,7 @@ import numpy as np
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.spectra import rational_spectra
 from tsbss._theory.errors import PairwiseError
-from tsbss._theory.independent import refuse_pairs
+from tsbss._theory.refusals import refuse_pairs
 from tsbss._theory.second_order import SecondOrder
 from tsbss.simulate import ARMA, IID, Process
 

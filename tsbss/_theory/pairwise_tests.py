@@ -8,6 +8,7 @@ from tsbss._core.sample import Sample
 from tsbss._numerics.arrays import Array, chunks
 from tsbss._numerics.long_run import block_cuts, long_run_draws
 from tsbss._numerics.moments import by_channel
+from tsbss._theory.f_laws import hotelling_pvalue
 
 
 def pairwise_pvalues(
@@ -20,8 +21,6 @@ def pairwise_pvalues(
     `series_of` maps the first and second members of some pairs, each pairs x T, to those series.
     `inflation`, which may be p x p, multiplies their estimated covariance.
     """
-    from scipy.special import fdtrc
-
     z, cuts = by_channel(sources.values), block_cuts(sources.n, 4)
     first, second = np.triu_indices(sources.p, 1)
     pvalues = np.ones((sources.p, sources.p))
@@ -33,7 +32,7 @@ def pairwise_pvalues(
         _, k, df = draws.shape
         if df >= k:
             precision = np.linalg.pinv(draws @ draws.mT / df, hermitian=True)
-            ratio = np.einsum("pa,pab,pb->p", totals, precision, totals) * (df - k + 1) / (k * df)
+            statistics = np.einsum("pa,pab,pb->p", totals, precision, totals)
             pairs = first[some], second[some]
-            pvalues[pairs] = fdtrc(k, df - k + 1, ratio / inflation[pairs])
+            pvalues[pairs] = hotelling_pvalue(statistics / inflation[pairs], k, df)
     return np.minimum(pvalues, pvalues.T)

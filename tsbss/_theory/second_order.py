@@ -21,6 +21,7 @@ from tsbss._theory.autocorrelations import (
     variance_inflation,
 )
 from tsbss._theory.errors import PairwiseError
+from tsbss._theory.f_laws import satterthwaite_pvalue
 
 _FLATTEST = 0.01  # of the limiting curvature; rotating noise need not have reached a maximum
 
@@ -96,8 +97,6 @@ class SecondOrder:
         chose the most flattering one. Its null law is a weighted sum of chi-squares, matched in two
         moments from the long-run covariance V_i of each source's sample autocorrelations.
         """
-        from scipy.special import fdtrc
-
         stack = sources.autocovariances(self.lags_from_zero)
         rho = stack[1:].diagonal(axis1=1, axis2=2)
         distance = _distances_from_ties(stack) / variance_inflation(rho, sources.n)
@@ -105,10 +104,10 @@ class SecondOrder:
         draws = autocorrelation_draws(sources, self.lags).T  # source x lag x draw
         covariances = (draws @ draws.mT / draws.shape[2]).reshape(sources.p, -1)
         traces, inner = (draws**2).sum(axis=1).mean(axis=1), covariances @ covariances.T
-        trace = (traces[:, None] + traces) / 4 + 1e-150  # of V = (V_i + V_j) / 4
-        square = (inner.diagonal()[:, None] + inner.diagonal() + 2 * inner) / 16 + 1e-300
-        rank = trace**2 / square
-        return fdtrc(2 * rank, draws.shape[2] * rank, distance / (2 * trace))
+        # The gap and the cross term each have the covariance (V_i + V_j) / 4, from the same draws.
+        trace = (traces[:, None] + traces) / 2
+        square = (inner.diagonal()[:, None] + inner.diagonal() + 2 * inner) / 8
+        return satterthwaite_pvalue(distance, trace, square, draws.shape[2] / 2)
 
     def gaussian_error(self, autocorrelations: Array, spectra: Array, n: float) -> PairwiseError:
         """The covariance of E at length n, for Gaussian sources with these p x N spectra.
@@ -128,9 +127,8 @@ class SecondOrder:
                 mirrored[i] -= weighted.sum(axis=1)
         mirrored -= variance
         variance[np.diag_indices(p)] *= 2  # a square has twice the variance of a product
-        return PairwiseError(
-            *(np.array([variance, mirrored, np.zeros((p, p))]) / (n * n_frequencies))
-        )
+        count = n * n_frequencies
+        return PairwiseError(variance / count, mirrored / count, np.zeros((p, p)))
 
     def dependent_shocks_error(
         self, autocorrelations: Array, impulse_responses: Array, cumulants: Array, n: float

@@ -14,7 +14,7 @@ from tsbss._numerics import moments, products
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.contrasts import Clustering, Volatility
 from tsbss._numerics.fourth_products import cross_block_sums
-from tsbss._numerics.own_lags import later, weighted_neighbours
+from tsbss._numerics.own_lags import lag_filter, later
 from tsbss._theory.equations import orthogonal_influence
 from tsbss._theory.pairwise_tests import pairwise_pvalues
 from tsbss._theory.second_order import SecondOrder
@@ -102,12 +102,11 @@ def volatility_tie_pvalues(sources: Sample, lags: Indices) -> Array:
     def series(a: Array, b: Array) -> list[Array]:
         parts = np.array([a * a + b * b, a * a - b * b, 2 * a * b]) / (2 + a * a + b * b)
         parts -= parts.mean(axis=2, keepdims=True)
-        rows, ones = parts.reshape(-1, sources.n), np.ones((2, len(lags), 3 * len(a)))
-        nearby = weighted_neighbours(rows, sources.edges, lags, ones, 0 * ones)
+        nearby = lag_filter(parts.reshape(-1, sources.n), sources.edges, lags, behind=1, ahead=1)
         (size, real, imag), (_, near_real, near_imag) = parts, nearby.reshape(parts.shape)
-        with_size = [size * near_real, size * near_imag]
         return [
-            *with_size,
+            size * near_real,
+            size * near_imag,
             real * near_real - imag * near_imag,
             real * near_imag + imag * near_real,
         ]

@@ -14,8 +14,9 @@ from tsbss._core.errors import require_memory
 from tsbss._core.sample import Sample
 from tsbss._numerics import moments, products
 from tsbss._numerics.arrays import Array, Indices
+from tsbss._numerics.densities import has_all_lags
 from tsbss._numerics.least_squares_ar import innovation_filters, log_innovation_variances
-from tsbss._numerics.own_lags import later, weighted_neighbours
+from tsbss._numerics.own_lags import lag_filter
 from tsbss._numerics.windows import lag_covariances
 from tsbss._theory.second_order import SecondOrder
 
@@ -37,10 +38,15 @@ def interference(entries: Array) -> Array:
 
     For Gaussian autoregressions it is the Cramér-Rao bound.
     """
-    passed = log_innovation_variances(entries)[1] @ entries.T
+    passed = _passed_variances(entries)
     limits = passed.T / _determinants(passed)
     np.fill_diagonal(limits, 0)
     return limits
+
+
+def _passed_variances(entries: Array) -> Array:
+    """h, p x p."""
+    return log_innovation_variances(entries)[1] @ entries.T
 
 
 def _determinants(passed: Array) -> Array:
@@ -57,13 +63,11 @@ class WeightedSecondOrder:
     def block_influence(self, sources: Sample, cuts: Indices) -> Array:
         rows, edges, p = moments.by_channel(sources.values), sources.edges, sources.p
         entries = window_covariances(sources, self.order, np.eye(p)).diagonal(axis1=1, axis2=2).T
-        passed = log_innovation_variances(entries)[1] @ entries.T
-        usable = later(np.ones((1, sources.n)), edges, -self.order)[0]
-        lags, weights = np.arange(self.order + 1), np.zeros((2, self.order + 1, p))
+        passed = _passed_variances(entries)
+        usable, lags = has_all_lags(edges, self.order), np.arange(self.order + 1)
         equations = np.empty((len(cuts) - 1, p, p))
         for i, own_filter in enumerate(innovation_filters(entries)):
-            weights[0] = own_filter[::-1, None]
-            errors = weighted_neighbours(rows, edges, lags, weights, 0 * weights)
+            errors = lag_filter(rows, edges, lags, behind=own_filter[::-1, None])
             errors *= errors[i] * usable / usable.sum()
             equations[:, i] = np.add.reduceat(errors, cuts[:-1], axis=1).T
         influence = (equations.mT - passed.T * equations) / _determinants(passed)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from tsbss._core.options import Seed, check_choice, check_integer, check_number
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.drift import Drift
-from tsbss.simulate._mixtures import Mixture, mixture
+from tsbss.simulate._mixtures import Mixture, block_deviations, mixture
 from tsbss.simulate._processes import Process
 
 
@@ -122,8 +122,7 @@ def block_mixture(
             f"variances must have a row for each block and a column for each of the {k} sources, "
             f"finite, not negative, and for no source all 0; got {variances!r}."
         )
-    path = levels[np.arange(n) * len(levels) // n]
-    z = plain.sources * np.sqrt(path / path.mean(axis=0))
+    z = plain.sources * block_deviations(levels, n)
     return Mixture(z @ plain.mixing.T, z, plain.mixing)
 
 

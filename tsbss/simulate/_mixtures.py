@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from tsbss._core.options import Seed, check_integer
 from tsbss._core.saving import Saveable
+from tsbss._core.summary import format_list
 from tsbss._numerics.arrays import Array
 from tsbss.simulate._processes import Process
 
@@ -65,3 +66,25 @@ def _checked(mixing: ArrayLike, k: int) -> Array:
             f"got shape {matrix.shape}."
         )
     return matrix
+
+
+def mixing_matrices(
+    mixing: Sequence[ArrayLike] | None, widths: Sequence[int], each: str, rng: np.random.Generator
+) -> list[Array]:
+    """A matrix for `each` mode or data set, of these numbers of sources: checked, or else drawn."""
+    if mixing is None:
+        return [rng.standard_normal((k, k)) for k in widths]
+    matrices = [np.array(matrix, dtype=float) for matrix in mixing]
+    fits = [matrix.shape[1:] for matrix in matrices] == [(k,) for k in widths]
+    if not (fits and all(matrix.size and np.isfinite(matrix).all() for matrix in matrices)):
+        raise ValueError(
+            f"mixing must hold a finite matrix for each {each}, with {format_list(widths)} "
+            f"columns; got shapes {[matrix.shape for matrix in matrices]}."
+        )
+    return matrices
+
+
+def block_deviations(variances: Array, n: int) -> Array:
+    """T x k standard deviations, from k variances for each block; their squares average 1."""
+    path = variances[np.arange(n) * len(variances) // n]
+    return np.sqrt(path / path.mean(axis=0))

@@ -12,6 +12,7 @@ from tsbss._core.saving import Saveable
 from tsbss._core.summary import format_list
 from tsbss._numerics.arrays import Array, Indices, nearest_orthogonal
 from tsbss._numerics.joint_metrics import Structure, subspace_sizes
+from tsbss.simulate._mixtures import mixing_matrices
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,15 +81,7 @@ def multiset_mixture(
         z = _correlation_root(link, own, rng) @ _spherical(own.sum(), n, beta, rng)
         drawn.append(np.split(z, own.cumsum()[:-1]))
     sources = [np.vstack(parts).T for parts in zip(*drawn, strict=True)]
-    widths = sizes.sum(axis=0).tolist()
-    if mixing is None:
-        mixing = [rng.standard_normal((k, k)) for k in widths]
-    matrices = [np.array(matrix, dtype=float) for matrix in mixing]
-    if [a.shape[1:] if np.isfinite(a).all() else () for a in matrices] != [(k,) for k in widths]:
-        raise ValueError(
-            f"mixing must hold a finite matrix for each data set, with {widths} columns; got "
-            f"shapes {[a.shape for a in matrices]}."
-        )
+    matrices = mixing_matrices(mixing, sizes.sum(axis=0).tolist(), "data set", rng)
     x = [s @ a.T for s, a in zip(sources, matrices, strict=True)]
     return MultisetMixture(x, sources, matrices, sizes)
 

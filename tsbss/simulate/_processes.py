@@ -67,10 +67,9 @@ class IID(Process):
         self._is_normal &= str(distribution) in ("normal", "gaussian", "norm")
         self._mean, self._sd = 0.0, 1.0
         if not self._is_normal:  # which is spared the import of scipy.stats
-            self._law = _scipy_law(distribution, parameters)
-            is_classic = hasattr(self._law, "rvs")
-            self._mean = float(self._law.mean())
-            self._sd = float(self._law.std() if is_classic else self._law.standard_deviation())
+            self._law = law = _scipy_law(distribution, parameters)
+            self._mean = float(law.mean())
+            self._sd = float(law.std() if self._is_classic else law.standard_deviation())
         if not (math.isfinite(self._mean) and 0 < self._sd < math.inf):
             raise ValueError(f"distribution must have a finite, positive variance; got {self!r}.")
 
@@ -94,20 +93,25 @@ class IID(Process):
         if self._is_normal:
             return 0.0
         law = self._law
-        excess = float(law.stats("k") if hasattr(law, "rvs") else law.kurtosis() - 3)
+        excess = float(law.stats("k") if self._is_classic else law.kurtosis() - 3)
         return excess if excess >= -2 - 1e-9 else math.inf  # scipy may say NaN
+
+    @property
+    def _is_classic(self) -> bool:
+        """SciPy has two kinds of distribution, `stats.norm()` and the newer `stats.Normal()`."""
+        return hasattr(self._law, "rvs")
 
     def _has_moment(self, order: int) -> bool:
         if self._is_normal or order == 4 or math.isinf(self.excess_kurtosis):
             return math.isfinite(self.excess_kurtosis)
-        # Scipy integrates higher moments whether or not they exist, so ask how fast the tails fall.
+        # SciPy integrates higher moments whether or not they exist, so ask how fast the tails fall.
         near, far = np.abs(self._tail_quantiles(np.array([1e-10, 1e-12]))).max(axis=0)
         return bool((far / near) ** order < 99)
 
     def _tail_quantiles(self, tails: Array) -> Array:
         """The standardised values with these probabilities below them, and above them."""
         law = self._law
-        ends = (law.ppf, law.isf) if hasattr(law, "rvs") else (law.icdf, law.iccdf)
+        ends = (law.ppf, law.isf) if self._is_classic else (law.icdf, law.iccdf)
         return (np.array([end(tails) for end in ends]) - self._mean) / self._sd
 
     def _density(self, z: Array) -> Array:
@@ -119,7 +123,7 @@ class IID(Process):
         if self._is_normal:
             return rng.standard_normal(n)
         law = self._law
-        draws = law.rvs(size=n, random_state=rng) if hasattr(law, "rvs") else law.sample(n, rng=rng)
+        draws = law.rvs(size=n, random_state=rng) if self._is_classic else law.sample(n, rng=rng)
         return (draws - self._mean) / self._sd
 
     def __repr__(self) -> str:

@@ -12,6 +12,7 @@ from tsbss._core.options import Seed, check_integer
 from tsbss._core.saving import Saveable
 from tsbss._numerics.arrays import Array
 from tsbss._numerics.tensor_moments import multiply_modes
+from tsbss.simulate._mixtures import block_deviations, mixing_matrices
 from tsbss.simulate._processes import Process
 
 
@@ -72,15 +73,7 @@ def tensor_mixture(
     rows = np.array([process.sample(n, rng) for process in cells.flat])
     if variances is not None:
         rows *= _deviations(variances, cells.shape, n)
-    if mixing is None:
-        mixing = [rng.standard_normal((k, k)) for k in cells.shape]
-    matrices = tuple(np.array(matrix, dtype=float) for matrix in mixing)
-    fits = [matrix.shape[1:] for matrix in matrices] == [(k,) for k in cells.shape]
-    if not (fits and all(matrix.size and np.isfinite(matrix).all() for matrix in matrices)):
-        raise ValueError(
-            f"mixing must hold a finite matrix for each mode of the {format_shape(cells.shape)} "
-            f"sources, with that many columns; got shapes {[m.shape for m in matrices]}."
-        )
+    matrices = tuple(mixing_matrices(mixing, cells.shape, "mode", rng))
     x = multiply_modes(rows, matrices).T.reshape(n, *map(len, matrices))
     return TensorMixture(np.ascontiguousarray(x), rows.T.reshape(n, *cells.shape), matrices)
 
@@ -98,5 +91,4 @@ def _deviations(variances: ArrayLike, shape: Shape, n: int) -> Array:
             f"variances must be positive and finite, with a {format_shape(shape)} tensor for each "
             f"of at most {n} blocks; got shape {table.shape}."
         )
-    paths = table.reshape(len(table), -1).T[:, np.arange(n) * len(table) // n]
-    return np.sqrt(paths / paths.mean(axis=1, keepdims=True))
+    return block_deviations(table.reshape(len(table), -1), n).T
