@@ -44,7 +44,11 @@ def test_sir_is_the_power_ratio_in_decibels():
 
 @pytest.mark.parametrize(
     ("unmixing", "message"),
-    [(np.eye(3), "shapes"), (np.zeros((2, 2)), "zeros"), ([[np.nan, 1], [0, 1]], "finite")],
+    [
+        (np.eye(3), "k x m.*shapes"),
+        (np.zeros((2, 2)), "zeros"),
+        ([[np.nan, 1], [0, 1]], "finite; got nan"),
+    ],
 )
 @pytest.mark.parametrize("name", MEASURES)
 def test_bad_matrices_are_refused(name, unmixing, message):

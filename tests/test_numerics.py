@@ -6,13 +6,16 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import solve_toeplitz
 from scipy.signal import lfilter
+from scipy.stats import ttest_1samp
 
 import tsbss
 from tsbss._core.replicates import stream
 from tsbss._numerics import diagonalization, long_run, minors, moments, products, spectra
+from tsbss._numerics.functions import QUARTIC
 from tsbss._numerics.recursions import arma_path
 from tsbss._numerics.threads import one_blas_thread
 from tsbss._numerics.whitening import right_inverse
+from tsbss._theory.f_laws import hotelling_pvalue, satterthwaite_pvalue
 
 seeds = st.integers(0, 10**6)
 lengths = st.lists(st.integers(1, 1400), min_size=1, max_size=6)
@@ -150,3 +153,14 @@ def test_the_arma_recursion_is_scipys_filter(seed, n, n_ar, n_ma):
     shocks, ma = rng.standard_normal(n), rng.standard_normal(n_ma + 1)
     ar = np.append(1, rng.uniform(-0.24, 0.24, n_ar))
     assert_allclose(arma_path(shocks, ar, ma), lfilter(ma, ar, shocks), atol=1e-12)
+
+
+def test_the_f_laws_agree_with_students_test_and_with_each_other_for_one_mean():
+    z = np.random.default_rng(1).standard_normal(12) + 0.5
+    square, variance, expected = z.mean() ** 2, z.var(ddof=1) / 12, ttest_1samp(z, 0).pvalue
+    assert_allclose(hotelling_pvalue(square / variance, 1, 11), expected)
+    assert_allclose(satterthwaite_pvalue(square, variance, variance**2, 11), expected)
+
+
+def test_the_gaussian_spread_of_the_fourth_power_is_that_of_hermites_polynomial():
+    assert_allclose(QUARTIC.gaussian_spread(), np.sqrt(24) / 4)

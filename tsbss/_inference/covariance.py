@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from tsbss._core.errors import require_memory
 from tsbss._core.layout import component_labels
 from tsbss._core.options import Selection, check_choice, check_number, check_positions
-from tsbss._core.saving import Saveable
+from tsbss._core.summarised import Summarised
 from tsbss._core.summary import Summary, Table, format_list
 from tsbss._inference.hypothesis import HypothesisTest, chi_square_pvalue
 from tsbss._numerics.arrays import Array, Indices, read_only
@@ -34,7 +34,7 @@ class Estimate(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Covariance(Saveable):
+class Covariance(Summarised):
     """The sampling covariance of a fit's unmixing matrix W and mixing matrix A."""
 
     method: str
@@ -166,9 +166,6 @@ class Covariance(Saveable):
         ]
         kind = "Limiting covariance" if self.n == 1 else "Covariance"
         return Summary(f"{kind} of the unmixing matrix ({self.method})", facts, tables, self._notes)
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()
 
     @property
     def _labels(self) -> list[str]:

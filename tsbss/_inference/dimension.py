@@ -12,7 +12,7 @@ import pandas as pd
 
 from tsbss._core.options import check_choice, check_integer, check_number
 from tsbss._core.sample import Sample
-from tsbss._core.saving import Saveable
+from tsbss._core.summarised import Summarised
 from tsbss._core.summary import Summary, Table, format_lags, format_pvalue
 from tsbss._inference.hypothesis import HypothesisTest, chi_square_pvalue
 from tsbss._inference.noise_bootstrap import NoiseBootstrap
@@ -33,9 +33,7 @@ _MANY_NOISES = 10  # fewer gain little by being rotated
 def _robust_terms(noise: Sample, lags: Indices) -> Array:
     rows, work = by_channel(noise.values), noise.n * noise.p**2
     groups = chunks(len(lags), work, 2**29)  # a kernel cannot see Ctrl-C
-    return sum(
-        (studentised_squares(rows, noise.edges, lags[some]) for some in groups), np.zeros(())
-    )
+    return np.asarray(sum(studentised_squares(rows, noise.edges, lags[some]) for some in groups))
 
 
 def _classical_terms(noise: Sample, lags: Indices) -> Array:
@@ -78,7 +76,7 @@ def dimension_test(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DimensionEstimate(Saveable):
+class DimensionEstimate(Summarised):
     """The signal dimension, from successive tests."""
 
     q: int
@@ -121,9 +119,6 @@ class DimensionEstimate(Saveable):
 
         title = f"Signal dimension by {self.method} tests: q = {self.q} of {self._p}"
         return plot_tests(title, self._table["pvalue"], self.tested, self.alpha, self.q, self._p)
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()
 
 
 def _may_be_rotated_noise(statistics: Array, df: Indices, pvalues: Array) -> Array:

@@ -13,7 +13,7 @@ from tsbss._core.errors import require_memory
 from tsbss._core.layout import Layout
 from tsbss._core.options import Selection, check_number, check_positions
 from tsbss._core.sample import Sample
-from tsbss._core.saving import Saveable
+from tsbss._core.summarised import Summarised
 from tsbss._core.summary import Summary, Table
 from tsbss._inference.dynamics import Dynamics, tabulate
 from tsbss._numerics.arrays import Array, read_only
@@ -25,7 +25,7 @@ _MOST_SHOWN = 12  # channels, and steps in a printout
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Forecast(Saveable):
+class Forecast(Summarised):
     """The means and covariances of the channels' next values, nearest first."""
 
     _mean: Array
@@ -111,9 +111,6 @@ class Forecast(Saveable):
                 "What pca_components left out counts as independent noise in each channel."
             )
         return Summary(title, facts, [self._table()], notes)
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()
 
     def _table(self) -> Table:
         shown = np.s_[:_MOST_SHOWN, :_MOST_SHOWN]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tsbss._core.sample import Sample
-from tsbss._core.saving import Saveable
+from tsbss._core.summarised import Summarised
 from tsbss._core.summary import Summary, Table, format_pvalue
 from tsbss._inference.ties import level_per_pair
 from tsbss._numerics.arrays import Array, Indices
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Grouping(Saveable):
+class Grouping(Summarised):
     """A fit's components in groups, by the rank correlations of their absolute values."""
 
     _labels: list[str]
@@ -62,9 +62,6 @@ class Grouping(Saveable):
             rule = f"Pairs are joined if dependent at an overall level of {self._alpha:g}."
         note = f"Dependence is the rank correlation of absolute values. {rule}"
         return Summary("Subspaces of the components", [], [Table("", rows)], [note])
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()
 
     def plot(self) -> "Figure":
         """A heat map of `dependence`, subspace by subspace."""

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsbss._core.saving import Saveable
+from tsbss._core.summarised import Summarised
 from tsbss._core.summary import Summary, format_pvalue
 from tsbss._numerics.arrays import Array
 
 
 @dataclass(frozen=True, repr=False)
-class HypothesisTest(Saveable):
+class HypothesisTest(Summarised):
     """A test statistic with its degrees of freedom and p-value, and both hypotheses in words."""
 
     title: str
@@ -35,9 +35,6 @@ class HypothesisTest(Saveable):
             f"alternative hypothesis: {self.alternative}",
         ]
         return Summary(self.title, facts)
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()
 
 
 def chi_square_pvalue(statistic: Array | float, df: Array | int) -> Array:

@@ -10,7 +10,7 @@ from tsbss._core.options import Seed, check_choice, check_integer, check_number
 from tsbss._core.replicates import replicate
 from tsbss._core.resampling import stationary_resample
 from tsbss._core.sample import Sample
-from tsbss._core.saving import Saveable
+from tsbss._core.summarised import Summarised
 from tsbss._core.summary import Summary, Table
 from tsbss._inference.dimension import estimate_dimension
 from tsbss._numerics.arrays import Array, Indices, read_only
@@ -24,7 +24,7 @@ _LONGEST_PLATEAU = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ladle(Saveable):
+class Ladle(Summarised):
     """The ladle criterion for k = 0, ..., p - 1 signals, and the estimate of q."""
 
     q: int
@@ -68,9 +68,6 @@ class Ladle(Saveable):
             )
         title = f"Ladle estimate of the signal dimension: q = {self.q} of {p}"
         return Summary(title, facts, [Table("", rows)], notes)
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()
 
 
 def ladle(

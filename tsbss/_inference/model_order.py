@@ -12,7 +12,7 @@ from tsbss._core.errors import RankWarning, warn
 from tsbss._core.inputs import Data, read_sample
 from tsbss._core.options import Missing, check_choice, check_number
 from tsbss._core.sample import Sample
-from tsbss._core.saving import Saveable
+from tsbss._core.summarised import Summarised
 from tsbss._core.summary import Summary, Table
 from tsbss._numerics.arrays import Array, read_only, tail_sums
 from tsbss._numerics.spectra import autoregressions, rational_spectra, usual_order
@@ -35,7 +35,7 @@ _FEWEST_PER_CHANNEL = 5  # effective observations, below which noise eigenvalues
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ModelOrder(Saveable):
+class ModelOrder(Summarised):
     """The number of sources that an information criterion finds above the noise."""
 
     q: int
@@ -91,9 +91,6 @@ class ModelOrder(Saveable):
     @property
     def _name(self) -> str:
         return "Draper's criterion" if self.criterion == "draper" else self.criterion.upper()
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()
 
 
 def model_order(

@@ -11,7 +11,7 @@ from tsbss._core.errors import RankWarning, warn
 from tsbss._core.inputs import Data, is_one_series, read_sample
 from tsbss._core.options import Lags, Missing, check_choice
 from tsbss._core.sample import Sample
-from tsbss._core.saving import Saveable
+from tsbss._core.summarised import Summarised
 from tsbss._core.summary import Summary, Table, format_lags, format_list, format_pvalue
 from tsbss._inference.hypothesis import chi_square_pvalue
 from tsbss._numerics.arrays import Array, Indices, read_only
@@ -24,7 +24,7 @@ _MOST_PRINTED = 30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ColumnTests(Saveable):
+class ColumnTests(Summarised):
     """One chi-square test for each column of a series.
 
     `statistic` and `pvalue` are numbers for a single series, arrays for a 2-D array, and Series
@@ -67,9 +67,6 @@ class ColumnTests(Saveable):
         part = f"First {_MOST_PRINTED} of {n_columns:,} columns" * (n_columns > _MOST_PRINTED)
         facts = [f"null hypothesis: {self.null}", f"alternative hypothesis: {self.alternative}"]
         return Summary(self.title, facts, [Table(part, rows)])
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()
 
     @property
     def _pvalues(self) -> Array:

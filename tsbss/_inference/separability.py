@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from tsbss._core.saving import Saveable
+from tsbss._core.summarised import Summarised
 from tsbss._core.summary import Summary, Table, format_list, format_pvalue
 from tsbss._inference.covariance import Covariance
 from tsbss._inference.ties import LEVEL, tied_groups, tied_pairs
@@ -19,7 +19,7 @@ _MOST_PRINTED = 15
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Separability(Saveable):
+class Separability(Summarised):
     """For each pair of components, the test of a tie and the standard error of their leakage.
 
     The leakage of source j into component i is the weight of j in the estimate of i. Sources have
@@ -93,9 +93,6 @@ class Separability(Saveable):
         ]
         heading = f"Separability of the components ({self._errors.method} covariance)"
         return Summary(heading, tables=[Table(title, rows)] if len(table) else [], notes=notes)
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()
 
     def _verdicts(self) -> list[str]:
         if self._pvalues is None:

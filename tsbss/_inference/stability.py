@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from tsbss._core.saving import Saveable
+from tsbss._core.summarised import Summarised
 from tsbss._core.summary import Summary, Table, format_list
 from tsbss._inference.bootstrap import matched
 from tsbss._numerics.arrays import Array, Indices
@@ -20,7 +20,7 @@ _SHARE = 0.95  # of the refits, in which a stable component must recur
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Stability(Saveable):
+class Stability(Summarised):
     """Each component's correlation with its counterpart in each refit, on the fitted data."""
 
     title: str
@@ -90,9 +90,6 @@ class Stability(Saveable):
             )
         title = f"Stability of {self.title}: {len(table) - len(unstable)} of {len(table)} stable"
         return Summary(title, [fact], [Table("Correlation with the refits", rows)], notes)
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()
 
     def plot(self) -> "Figure":
         """Each component's correlations, against the threshold."""

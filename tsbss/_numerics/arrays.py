@@ -13,6 +13,7 @@ Indices: TypeAlias = NDArray[Any]
 """An array of integers: lags, positions, or the edges of segments."""
 
 CACHE_ELEMENTS = 2**16  # half a megabyte of doubles
+LAG_ZERO = np.zeros(1, dtype=np.int64)
 
 
 def chunks(n_rows: int, row_size: int, elements: int = CACHE_ELEMENTS) -> list[slice]:

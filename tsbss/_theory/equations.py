@@ -7,7 +7,7 @@ import numpy as np
 
 from tsbss._core.sample import Sample
 from tsbss._numerics import moments, products
-from tsbss._numerics.arrays import Array, Indices
+from tsbss._numerics.arrays import LAG_ZERO, Array, Indices
 from tsbss._theory.errors import RelativeError
 from tsbss.simulate import IID
 
@@ -48,8 +48,8 @@ def orthogonal_influence(sources: Sample, cuts: Indices, equations: Array, slope
 
         T_ij + slopes_ij E_ij - slopes_ji E_ji = 0,   E_ij + E_ji = -(S_0)_ij
     """
-    rows, lag_zero = moments.by_channel(sources.values), np.zeros(1, dtype=np.int64)
-    covariance = products.block_sums(rows, sources.edges, lag_zero, cuts)[:, 0] / (sources.n - 1)
+    rows = moments.by_channel(sources.values)
+    covariance = products.block_sums(rows, sources.edges, LAG_ZERO, cuts)[:, 0] / (sources.n - 1)
     curvature = slopes + slopes.T
     equations += slopes.T * covariance
     equations /= -np.where(curvature == 0, np.inf, curvature)

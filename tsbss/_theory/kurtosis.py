@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tsbss._core.sample import Sample
-from tsbss._numerics.arrays import Array, Indices
+from tsbss._numerics.arrays import LAG_ZERO, Array, Indices
 from tsbss._theory.errors import PairwiseError, RelativeError, SkewedError
 from tsbss._theory.fourth_order import GeneralizedFOBI, GeneralizedJADE
 from tsbss._theory.independent import NEGLIGIBLE, bounding_weights, gaussian_tie_pvalues, pair_error
@@ -22,7 +22,7 @@ from tsbss.simulate import IID
 
 @dataclass(frozen=True)
 class _ByKurtosis(ABC):
-    lags: Indices = field(default_factory=lambda: np.zeros(1, dtype=np.int64))
+    lags: Indices = field(default_factory=LAG_ZERO.copy)
 
     def iid_error(self, sources: Sample) -> RelativeError:
         z = sources.values / sources.values.std(axis=0)

@@ -13,7 +13,7 @@ import numpy as np
 from tsbss._core.errors import require_memory
 from tsbss._core.sample import Sample
 from tsbss._numerics import moments, products
-from tsbss._numerics.arrays import Array, Indices
+from tsbss._numerics.arrays import LAG_ZERO, Array, Indices
 from tsbss._numerics.densities import has_all_lags
 from tsbss._numerics.least_squares_ar import innovation_filters, log_innovation_variances
 from tsbss._numerics.own_lags import lag_filter
@@ -71,7 +71,7 @@ class WeightedSecondOrder:
             errors *= errors[i] * usable / usable.sum()
             equations[:, i] = np.add.reduceat(errors, cuts[:-1], axis=1).T
         influence = (equations.mT - passed.T * equations) / _determinants(passed)
-        variances = products.own_block_sums(rows, edges, lags[:1], cuts)[:, 0] / (sources.n - 1)
+        variances = products.own_block_sums(rows, edges, LAG_ZERO, cuts)[:, 0] / (sources.n - 1)
         influence[:, range(p), range(p)] = -variances / 2
         return influence
 
