@@ -13,7 +13,7 @@ from tsbss._numerics.threads import one_blas_thread
 
 Value = TypeVar("Value")
 
-_BATCHES_PER_JOB = 16
+_BATCHES_PER_JOB, _TAIL = 3, 16
 _BATCH_SECONDS = 0.25
 _FIRST_BATCH = {"threads": 8, "processes": 1}
 _SECONDS_BEFORE_PROGRESS = 2
@@ -111,19 +111,20 @@ def _shared_out(
     """Batches that are long enough to be worth sending, and short enough to lose little."""
     from joblib import Parallel, delayed, effective_n_jobs
 
-    most = 1 + len(numbers) // (_BATCHES_PER_JOB * effective_n_jobs(n_jobs))
-    size = min(most, _FIRST_BATCH[prefer])
+    n_parts, size = _BATCHES_PER_JOB * effective_n_jobs(n_jobs), _FIRST_BATCH[prefer]
+    shortest = 1 + len(numbers) // (_TAIL * n_parts)
 
     def batches() -> Iterator[range]:  # joblib asks for each one only shortly before it is run
         rest = numbers
         while rest:
-            batch = rest[:size]
+            # They shrink toward the end, so that the workers finish together.
+            batch = rest[: min(size, max(len(rest) // n_parts, shortest))]
             rest = rest[len(batch) :]
             yield batch
 
     parallel = Parallel(n_jobs, prefer=prefer, return_as="generator", batch_size=1)
     for values, seconds in parallel(delayed(_run_batch)(task, batch) for batch in batches()):
-        size = min(most, 1 + int(len(values) * min(_BATCH_SECONDS / max(seconds, 1e-9), 16)))
+        size = 1 + int(len(values) * min(_BATCH_SECONDS / max(seconds, 1e-9), 16))
         yield values
 
 

@@ -15,7 +15,7 @@ from tsbss._numerics import moments
 from tsbss._numerics.arrays import CACHE_ELEMENTS, Array, Indices, chunks, nearest_orthogonal
 from tsbss._numerics.loading import centre
 from tsbss._numerics.small import congruent
-from tsbss._numerics.threads import in_parallel, shares
+from tsbss._numerics.threads import in_parallel, own_threads, shares
 from tsbss._numerics.whitening import Whitening, principal_part, refined, whitening_from
 
 NO_LAGS = np.zeros(0, dtype=np.int64)
@@ -188,6 +188,7 @@ class Sample(Whitenable):
             for times in chunks(part.shape[1], self.p, max(2**16, 512 * self.p)):
                 part[:k, times] = filters @ part[:, times]
 
-        in_parallel(project_piece, shares(self.n, rows.size * (k + 8), 2**23, shortest=512))
+        with own_threads():
+            in_parallel(project_piece, shares(self.n, rows.size * (k + 8), 2**23, shortest=512))
         kept = rows[:k] if 2 * k > self.p else rows[:k].copy()  # let the rest go
         return Sample(kept.T, self.edges, np.zeros(k))
