@@ -1,21 +1,23 @@
 """How much frequency-domain ICA improves the signal-to-interference ratio, over many rooms."""
 
-import sys
 from collections.abc import Callable
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
-from harness import installed, print_row
+from numpy.random import Generator
+from scipy.optimize import linear_sum_assignment
+from scipy.signal import istft, stft
 
 import tsbss
-from tsbss.simulate import room_mixture
+from tsbss.simulate import (
+    room_mixture,
+)
 
-ROOMS = range(1000, 1020)
+from . import Rows, repeat, table
 
 
 def improvement(images: np.ndarray, separate: Callable[[np.ndarray], np.ndarray]) -> float:
     """The mean gain in decibels over the sources, each against its own best microphone."""
-    from scipy.optimize import linear_sum_assignment
 
     def ratios(parts: np.ndarray) -> np.ndarray:
         return 10 * np.log10(parts.var(axis=1) / (parts.sum(axis=0) - parts).var(axis=1))
@@ -28,7 +30,6 @@ def improvement(images: np.ndarray, separate: Callable[[np.ndarray], np.ndarray]
 def auxiva(x: np.ndarray, window: int) -> Callable[[np.ndarray], np.ndarray]:
     """The filters of pyroomacoustics' AuxIVA with its defaults, projected back on microphone 1."""
     import pyroomacoustics
-    from scipy.signal import istft, stft
 
     framing = {"nperseg": window, "noverlap": 3 * window // 4}
     spectra = stft(x.T, **framing)[2].T
@@ -42,14 +43,14 @@ def auxiva(x: np.ndarray, window: int) -> Callable[[np.ndarray], np.ndarray]:
     return separate
 
 
-def shoebox(sounds: np.ndarray, rng: int) -> np.ndarray:
+def shoebox(sounds: np.ndarray, rng: Generator) -> np.ndarray:
     """Images in a 5 x 4 x 3 m room with a reverberation time of 0.15 s; microphones 10 cm apart."""
     import pyroomacoustics as pra
 
-    (n, k), size, generator = sounds.shape, [5, 4, 3], np.random.default_rng(rng)
+    (n, k), size = sounds.shape, [5, 4, 3]
     absorption, order = pra.inverse_sabine(0.15, size)
     room = pra.ShoeBox(size, fs=8000, materials=pra.Material(absorption), max_order=order)
-    bearings = (np.arange(k) + generator.uniform(0.2, 0.8, k)) * np.pi / k
+    bearings = (np.arange(k) + rng.uniform(0.2, 0.8, k)) * np.pi / k
     for sound, bearing in zip(sounds.T, bearings, strict=True):
         place = [2.4 + 1.2 * np.cos(bearing), 1.7 + 1.2 * np.sin(bearing), 1.5]
         room.add_source(place, signal=(sound - sound.mean()) / sound.std())
@@ -57,35 +58,25 @@ def shoebox(sounds: np.ndarray, rng: int) -> np.ndarray:
     return room.simulate(return_premix=True).mT[:, :n]
 
 
-def compare(name: str, rooms: list[np.ndarray]) -> None:
-    ours, instantaneous, peer = [], [], []
-    for images in rooms:
-        x = images.sum(axis=0)
-        fit = tsbss.frequency_domain_ica(x)
-        ours.append(improvement(images, fit.transform))
-        instantaneous.append(improvement(images, tsbss.fastica(x).transform))
-        if installed("pyroomacoustics"):
-            peer.append(improvement(images, auxiva(x, fit.window)))
-    medians = [f"{np.median(gains):.1f}" if gains else "" for gains in (ours, instantaneous, peer)]
-    reached = f"{sum(gain >= 10 for gain in ours)} of {len(ours)}"
-    print_row([name, medians[0], f"{min(ours):.1f}", reached, *medians[1:]])
+def gains(rng: Generator, play: Callable[..., np.ndarray], sounds: np.ndarray) -> list[float]:
+    images = play(sounds, rng)
+    x = images.sum(axis=0)
+    fit = tsbss.frequency_domain_ica(x)
+    separators = (fit.transform, tsbss.fastica(x).transform, auxiva(x, fit.window))
+    return [improvement(images, separate) for separate in separators]
 
 
-def main(only: str = "") -> None:
+@table(runs=20, first_seed=1000)
+def rooms(seeds: range) -> Rows:
     sounds = tsbss.datasets.cocktail_party()
-    print_row(["Room; sounds", "Median", "Least", "10 dB", "FastICA", "AuxIVA"], header=True)
-    rooms: dict[str, Callable[..., np.ndarray]] = {
+    plays: dict[str, Callable[..., np.ndarray]] = {
         "32 ms": lambda s, rng: room_mixture(s, reverberation=256, rng=rng).images,
         "128 ms": lambda s, rng: room_mixture(s, reverberation=1024, rng=rng).images,
+        "Shoebox": shoebox,
     }
-    if installed("pyroomacoustics"):
-        rooms["Shoebox"] = shoebox
-    for room, play in rooms.items():
-        for chosen in [*combinations(sounds, 2), tuple(sounds)]:
-            name = f"{room}; {', '.join(label[-1] for label in chosen)}"
-            if only in name:
-                compare(name, [play(sounds[list(chosen)].to_numpy(), rng) for rng in ROOMS])
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:2])
+    yield "Room; sounds", "Median", "Least", "At least 10 dB", "FastICA", "AuxIVA"
+    for (room, play), chosen in product(plays.items(), [*combinations(sounds, 2), tuple(sounds)]):
+        ours, *_ = outcomes = repeat(gains, seeds, play, sounds[list(chosen)].to_numpy())
+        median, *peers = (f"{np.median(each):.1f}" for each in outcomes)
+        name = f"{room}; {', '.join(label[-1] for label in chosen)}"
+        yield name, median, f"{ours.min():.1f}", f"{(ours >= 10).sum()} of {len(ours)}", *peers

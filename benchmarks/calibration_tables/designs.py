@@ -1,11 +1,10 @@
-"""The five laws of the calibration benchmarks, and a way to repeat an experiment."""
+"""The five laws of noise, the designs built on them, and the verdicts that tables share."""
 
-import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
+from scipy.optimize import linear_sum_assignment
 from scipy.signal import lfilter
 
 from tsbss.simulate import ARMA, GARCH, IID, SV
@@ -18,6 +17,7 @@ _INDEPENDENT = {
 }
 LAWS = [*_INDEPENDENT, "Common volatility"]
 
+MIXING = np.random.default_rng(0).standard_normal((3, 3))
 SIGNALS = [ARMA(ar=[0.5]), ARMA(ma=[0.6, 0.3]), ARMA(ar=[-0.4])]
 WEAK_SIGNALS = [ARMA(ar=0.3 * signal.ar, ma=0.3 * signal.ma) for signal in SIGNALS]
 
@@ -50,10 +50,8 @@ def autoregressions(
     return np.column_stack(paths)[burn_in:]
 
 
-def covered(fit: Any, errors: Any, mixing: np.ndarray) -> float:
+def covered(fit: Any, errors: Any, mixing: np.ndarray = MIXING) -> float:
     """The share of the true entries of W that lie in their 95% intervals."""
-    from scipy.optimize import linear_sum_assignment
-
     gain = fit.unmixing @ mixing
     rows, matched = linear_sum_assignment(np.abs(gain), maximize=True)
     truth = (np.sign(gain[rows, matched])[:, None] * np.linalg.inv(mixing)[matched]).ravel()
@@ -61,23 +59,6 @@ def covered(fit: Any, errors: Any, mixing: np.ndarray) -> float:
     return float(np.mean((intervals["lower"] <= truth) & (truth <= intervals["upper"])))
 
 
-def percent(experiment: Callable[[np.random.Generator], Any], runs: int) -> list[str]:
-    """The mean of each of an experiment's outcomes, in percent, over seeds 0 to runs - 1."""
-
-    def batch(seeds: np.ndarray) -> list[Any]:
-        return [experiment(np.random.default_rng(seed)) for seed in seeds]
-
-    batches = Parallel(n_jobs=-1)(map(delayed(batch), np.array_split(np.arange(runs), 8)))
-    return [f"{mean:.1%}" for mean in np.atleast_1d(np.concatenate(batches).mean(axis=0))]
-
-
-def run_sections(sections: Sequence[Callable[[int], None]], runs: int) -> None:
-    """Run the sections that the command line selects; each prints a table."""
-    parser = argparse.ArgumentParser()
-    parser.add_argument("only", nargs="?", default="", help="run the sections named like this")
-    parser.add_argument("--runs", type=int, default=runs)
-    arguments = parser.parse_args()
-    for section in sections:
-        if arguments.only in section.__name__:
-            print(f"\n{section.__doc__} {arguments.runs:,} runs.")
-            section(arguments.runs)
+def all_distinct(fit: Any) -> bool:
+    """Whether the summary says that it can tell every component from the others."""
+    return "cannot be told apart" not in " ".join(fit.summary().notes)
