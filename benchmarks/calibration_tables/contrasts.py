@@ -49,7 +49,7 @@ def same_answer(rng: Generator, method: Any) -> bool:
     return tsbss.md_index(one, np.linalg.inv(other)) < 1e-3
 
 
-@table(runs=500)
+@table(runs=100)
 def gsobi_equivariance(seeds: range) -> Rows:
     yield list(METHODS)
     yield [percent(same_answer, seeds, method)[0] for method in METHODS.values()]

@@ -75,12 +75,12 @@ def by_scheme(seeds: range, schemes: list[str], widths: list[int]) -> Rows:
         yield scheme, p, *(percent(rejects_the_truth, seeds, scheme, law, p)[0] for law in LAWS)
 
 
-@table(runs=1000)
+@table(runs=800)
 def q_sign_flip_size(seeds: range) -> Rows:
     return by_scheme(seeds, ["sign-flip"], [5, 10])
 
 
-@table(runs=300)
+@table(runs=200)
 def q_published_size(seeds: range) -> Rows:
     return by_scheme(seeds, PUBLISHED, [5])
 

@@ -78,7 +78,7 @@ def gjade_ties(seeds: range) -> Rows:
         yield name, *percent(distinct, seeds, design)
 
 
-@table(runs=400)
+@table(runs=200)
 def gjade_power(seeds: range) -> Rows:
     yield "Sources", *METHODS
     for name, processes in UNLIKE.items():

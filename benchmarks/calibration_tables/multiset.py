@@ -29,7 +29,7 @@ def joint_isi(rng: Generator, subspaces: list, law: dict, method: Callable) -> f
     return method(sample.x).joint_isi(sample.mixing)
 
 
-@table(runs=100)
+@table(runs=50)
 def subspaces_found(seeds: range) -> Rows:
     iva_g, iva_l = (partial(tsbss.iva, density=name) for name in ("gaussian", "laplace"))
     misa, jisa = partial(tsbss.misa, subspaces=MIXED), partial(tsbss.jisa, subspaces=SHARED)

@@ -88,7 +88,7 @@ def inside(rng: Generator, law: str, n: int) -> list[float]:
     return outcomes
 
 
-@table(runs=1000)
+@table(runs=500)
 def forecast_coverage(seeds: range) -> Rows:
     yield "Shocks", "80%, 1 step", "95%, 1 step", "99%, 1 step", "95%, 5 steps"
     for law in LAWS:
