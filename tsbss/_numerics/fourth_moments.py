@@ -131,9 +131,9 @@ def _gram(moments: Moments, rows: Array, edges: Indices, lags: Indices) -> Array
         columns = moments(rows, edges, lag)
         return columns @ columns.T
 
-    work = rows.shape[1] * packed_size(len(rows)) ** 2
+    work, floats = rows.shape[1] * packed_size(len(rows)) ** 2, 5 * packed_size(len(rows)) ** 2
     groups = (lags[some].tolist() for some in chunks(len(lags), work, 2**23))  # worth a thread
-    return sum_in_parallel(lambda group: sum(map(at_lag, group)), groups)
+    return sum_in_parallel(lambda group: sum(map(at_lag, group)), groups, floats)
 
 
 def cumulant_matrices(rows: Array, edges: Indices, lags: Indices) -> Array:
@@ -160,7 +160,8 @@ def banded_cumulant_matrices(rows: Array, band: int) -> Array:
         return _product_sums(rows, times, 0, columns if band < p else None)
 
     pieces = chunks(n, len(a), max(2**20, n * len(a) // 4))
-    packed = sum_in_parallel(sums, pieces).T / n - np.outer(identity[columns], identity)
+    packed = sum_in_parallel(sums, pieces, 3 * len(a) * len(columns)).T / n
+    packed -= np.outer(identity[columns], identity)
     packed[np.arange(len(columns)), columns] -= 2
     return unpack(packed, p)
 

@@ -102,6 +102,7 @@ def pair_sums(x: Array, edges: Indices, lags: Indices) -> Array:
     return sum_in_parallel(
         lambda piece: block_sums(rows, edges, lags, np.array([piece.start, piece.stop]))[0],
         chunks(len(x), 1, max(_PRODUCTS_PER_PIECE // per_row, 2048)),
+        floats=3 * len(lags) * len(rows) ** 2,
     )
 
 

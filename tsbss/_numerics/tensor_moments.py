@@ -136,7 +136,8 @@ def cumulant_matrices(series: Array, edges: Indices, lags: Indices, covariance: 
         columns = factors * (total / (n_fibres * len(times)) - gaussian.reshape(len(a), -1))
         return columns @ columns.T
 
-    grams = sum_in_parallel(lambda some: sum(map(gram, some)), _shared_out(series, lags))
+    groups, floats = _shared_out(series, lags), 4 * gaussian.size
+    grams = sum_in_parallel(lambda some: sum(map(gram, some)), groups, floats)
     values, vectors = np.linalg.eigh(grams)
     return fourth_moments.unpack((vectors * np.sqrt(np.maximum(values, 0))).T, p)
 

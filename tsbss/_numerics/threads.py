@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
+_FLOATS_IN_PROGRESS = 7 * 2**26  # 3.5 GiB, which leaves room for the sum
+
 _lock = threading.Lock()
 _holders: list[Any] = []
 _budget = ContextVar("threads", default=0)
@@ -61,14 +63,21 @@ def in_parallel(task: Callable[[Item], object], items: Iterable[Item]) -> None:
     sum_in_parallel(lambda item: (task(item), 0)[1], items)
 
 
-def sum_in_parallel(task: Callable[[Item], Any], items: Iterable[Item]) -> Any:
-    """Add up `task` of each item in order, so that the number of threads does not matter."""
+def sum_in_parallel(task: Callable[[Item], Any], items: Iterable[Item], floats: int = 1) -> Any:
+    """Add up `task` of each item in order, so that the number of threads does not matter.
+
+    Tasks that each hold many `floats` get fewer threads, so that the memory limit stays true.
+    """
     items = list(items)
     if len(items) == 1:
         return task(items[0])
-    total = 0
-    with own_threads() as n_threads, ThreadPoolExecutor(n_threads) as pool:
-        apply = pool.map if n_threads > 1 else map
-        for start in range(0, len(items), 4 * n_threads):  # few results are held at a time
-            total = sum(apply(task, items[start : start + 4 * n_threads]), total)
+    total: Any = 0
+    with own_threads() as allowed:
+        n_threads = max(1, min(allowed, _FLOATS_IN_PROGRESS // max(floats, 1)))
+        with ThreadPoolExecutor(n_threads) as pool:
+            apply = pool.map if n_threads > 1 else map
+            for start in range(0, len(items), 4 * n_threads):  # few results are held at a time
+                for part in apply(task, items[start : start + 4 * n_threads]):
+                    total += part
+                    del part  # before the next is made
     return total
