@@ -1,7 +1,8 @@
 """The memory limits under a cap on memory, and the time that Ctrl-C takes. For Linux.
 
 Each job runs in a process of its own. `python benchmarks/stress.py memory jade` runs the memory
-jobs whose names hold "jade", and `interrupt` the others. The exit status is 1 if any row fails.
+jobs whose names hold "jade", small and past the limit. `brink` runs them just below the limit,
+which needs 10 GB free; `interrupt` runs the others. The exit status is 1 if any row fails.
 """
 
 import multiprocessing
@@ -12,8 +13,8 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
-from functools import lru_cache
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,18 @@ from tsbss.simulate import ARMA
 
 QUICK = 2.0  # seconds of CPU for a refusal, and of waiting after Ctrl-C
 OVERRUN = 1.5  # of the peak over what the limit's check counted
+OVERRUN_AT_BRINK = 1.1  # the same, where fixed costs no longer matter
+PATIENCE = 60.0  # seconds of CPU, after which a job is stopped if its peak has long stood still
 BEFORE_INTERRUPT = 3.0  # seconds of CPU
 
+latest_input: dict[tuple[int, ...], np.ndarray] = {}
 
-@lru_cache(maxsize=1)
+
 def noise(*shape: int) -> np.ndarray:
-    return np.random.default_rng(1).laplace(size=shape)
+    if shape not in latest_input:
+        latest_input.clear()
+        latest_input[shape] = np.random.default_rng(1).laplace(size=shape)
+    return latest_input[shape]
 
 
 def hurried(name: str, *data: Any, **options: Any) -> Any:
@@ -41,7 +48,7 @@ def hurried(name: str, *data: Any, **options: Any) -> Any:
 # For each limit: a job of some size, a size of about 200 MiB, and one past the limit.
 LIMITS: dict[str, tuple[Callable[[int], Any], int, int]] = {
     "sobi, lags": (lambda k: hurried("sobi", noise(2 * k + 200, 100), lags=k), 1000, 60_000),
-    "gfobi, lags": (lambda k: hurried("gfobi", noise(2 * k + 200, 100), lags=k), 1000, 30_000),
+    "gfobi, lags": (lambda k: hurried("gfobi", noise(2 * k + 400, 300), lags=k), 120, 3500),
     "jade, channels": (lambda p: hurried("jade", noise(10 * p, p)), 64, 500),
     "gjade, channels": (lambda p: hurried("gjade", noise(10 * p, p), lags=2), 64, 500),
     "kjade, channels": (lambda p: hurried("kjade", noise(3 * p, p)), 170, 500),
@@ -50,7 +57,7 @@ LIMITS: dict[str, tuple[Callable[[int], Any], int, int]] = {
     "wasobi, order": (lambda k: hurried("wasobi", noise(20 * k, 30), order=k), 90, 500),
     "tfs, times": (lambda k: hurried("tfs", noise(40 * k, 50), n_times=k), 200, 15_000),
     "tv_sobi, channels": (lambda p: hurried("tv_sobi", noise(20 * p, p)), 200, 1100),
-    "sobium, channels": (lambda p: hurried("sobium", noise(2000, p), n_sources=p), 26, 60),
+    "sobium, channels": (lambda p: hurried("sobium", noise(2000, p), n_sources=p), 26, 70),
     "mcca, sets": (lambda k: hurried("mcca", list(noise(k, 300, 50))), 30, 220),
     "iva, sets": (lambda k: hurried("iva", list(noise(k, 40 * k, 30))), 12, 125),
     "tensor_gjade, mode": (lambda p: hurried("tensor_gjade", noise(200, p, 2), lags=2), 64, 300),
@@ -128,6 +135,9 @@ class Counting:
         self.largest = max(self.largest, asked)
         return self.limit < asked
 
+    def __floordiv__(self, unit: int) -> int:  # for the refusal's message
+        return self.limit // unit
+
 
 def status(field: str) -> int:
     """In bytes."""
@@ -135,18 +145,23 @@ def status(field: str) -> int:
         return next(1024 * int(line.split()[1]) for line in lines if line.startswith(field))
 
 
+def prepared(job: Callable[[int], Any], room: int) -> Counting:
+    """Load the job's kernels, cap the memory that it may add, and start counting."""
+    warnings.simplefilter("ignore")
+    job(4)
+    cap = status("VmSize") + room
+    resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+    errors.MEMORY_LIMIT = Counting()
+    return errors.MEMORY_LIMIT
+
+
 def measure_memory(name: str, parent: Connection) -> None:
     """The peak is found at a small size, where that is quick, and set against what was counted."""
-    warnings.simplefilter("ignore")
     job, below, past = LIMITS[name]
-    job(4)  # loads the kernels
-    cap = status("VmSize") + errors.MEMORY_LIMIT
-    resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
-    errors.MEMORY_LIMIT = limit = Counting()
+    limit = prepared(job, room=Counting.limit)
     before = status("VmRSS")
     job(below)
     counted, peak = limit.largest, status("VmHWM") - before
-    errors.MEMORY_LIMIT = limit.limit
     signal.setitimer(signal.ITIMER_PROF, 15 * QUICK)  # ends a job that was not refused
     for _ in range(2):  # the second time, the data are at hand
         start = time.process_time()
@@ -156,6 +171,51 @@ def measure_memory(name: str, parent: Connection) -> None:
         except (ValueError, MemoryError) as error:
             outcome = "refused" if "the limit is" in str(error) else repr(error)[:60]
     parent.send((counted, peak, outcome, time.process_time() - start))
+
+
+def run_until_level(job: Callable[[int], Any], size: int) -> str:
+    """Run a job to its end, or until its peak is old; say which."""
+    began, peak, peaked = time.process_time(), 0, 0.0
+
+    def tick(*_: Any) -> None:
+        nonlocal peak, peaked
+        spent = time.process_time() - began
+        if status("VmHWM") > 1.01 * peak:
+            peak, peaked = status("VmHWM"), spent
+        if spent > max(PATIENCE, 2 * peaked):
+            raise TimeoutError(f"stopped at {spent:.0f} s, level since {peaked:.0f} s")
+
+    signal.signal(signal.SIGPROF, tick)
+    signal.setitimer(signal.ITIMER_PROF, 0.5, 0.5)
+    try:
+        job(size)
+        return f"finished in {time.process_time() - began:.0f} s"
+    except TimeoutError as stop:
+        return str(stop)
+    except MemoryError:
+        return "out of memory"
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def measure_brink(name: str, parent: Connection) -> None:
+    """Step down from past the limit, where refusals are quick, until a size is let through."""
+    job, _, size = LIMITS[name]
+    limit = prepared(job, room=2 * Counting.limit)  # so that an overrun can be measured
+    before = status("VmRSS")
+    while True:
+        limit.largest = 0.0
+        Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+        try:
+            outcome = run_until_level(job, size)
+            break
+        except ValueError:
+            if limit.largest <= limit.limit:
+                raise
+        # No count grows faster than the fifth power of the size, so this does not overshoot.
+        size = min(size - 1, round(size * (0.95 * limit.limit / limit.largest) ** (1 / 5)))
+    given = sum(x.nbytes for x in latest_input.values())
+    parent.send((size, limit.largest, status("VmHWM") - before - given, outcome))
 
 
 def run_until_interrupted(name: str, parent: Connection) -> None:
@@ -203,6 +263,15 @@ def memory_row(name: str) -> tuple[list[str], bool]:
     return cells, peak < OVERRUN * counted and outcome == "refused" and seconds < QUICK
 
 
+def brink_row(name: str) -> tuple[list[str], bool]:
+    child, pipe = started(measure_brink, name)
+    size, counted, peak, outcome = pipe.recv()
+    child.join()
+    shares = (counted / Counting.limit, peak / Counting.limit, peak / counted)
+    cells = [f"{size:,}", *(f"{share:.2f}" for share in shares), outcome]
+    return cells, peak < OVERRUN_AT_BRINK * counted and outcome != "out of memory"
+
+
 def interrupt_row(name: str) -> tuple[list[str], bool]:
     child, pipe = started(run_until_interrupted, name)
     pipe.recv()
@@ -216,6 +285,11 @@ def interrupt_row(name: str) -> tuple[list[str], bool]:
 
 TABLES = {
     "memory": (LIMITS, memory_row, ["Counted", "Peak / counted", "Past the limit", "After"]),
+    "brink": (
+        LIMITS,
+        brink_row,
+        ["Size", "Counted / limit", "Peak / limit", "Peak / counted", "Run"],
+    ),
     "interrupt": (LONG, interrupt_row, ["Longest deaf stretch", "Ctrl-C to prompt", "To exit"]),
 }
 
