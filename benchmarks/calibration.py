@@ -63,9 +63,9 @@ def main() -> bool:
     asked = parser.parse_args()
     if asked.runs is not None and asked.runs < 2:
         parser.error("--runs must be at least 2")
-    names = names[names.index(asked.start or names[0]) :]
     if unknown := [word for word in asked.words if not any(word in name for name in names)]:
         parser.error(f"no table's name holds {unknown[0]!r}; --help lists them")
+    names = names[names.index(asked.start or names[0]) :]
     chosen = [TABLES[name] for name in names if any(w in name for w in asked.words or [""])]
 
     tasks = (delayed(simulate)(table, asked.runs or table.runs) for table in chosen)
