@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 Item = TypeVar("Item")
 
+_FLOATS_IN_PROGRESS = 7 * 2**26  # 3.5 GiB, which leaves room for the sum
 _FEW_VALUES, _NOTHING = 2**15, nullcontext()
 
 
@@ -79,15 +80,21 @@ def in_parallel(task: Callable[[Item], object], items: Iterable[Item]) -> None:
     sum_in_parallel(lambda item: (task(item), 0)[1], items)
 
 
-def sum_in_parallel(task: Callable[[Item], Any], items: Iterable[Item]) -> Any:
-    """Add up `task` of each item in order, so that the number of threads does not matter."""
+def sum_in_parallel(task: Callable[[Item], Any], items: Iterable[Item], floats: int = 1) -> Any:
+    """Add up `task` of each item in order, so that the number of threads does not matter.
+
+    Of tasks that each hold many `floats` fewer run at once, so that the memory limit stays true.
+    """
     items = list(items)
     if len(items) == 1:
         return task(items[0])
-    total = 0
+    total: Any = 0
     with own_threads() as team:
-        for start in range(0, len(items), 4 * team.size):  # few results are held at a time
-            total = sum(team.map(task, items[start : start + 4 * team.size]), total)
+        at_once = max(1, min(4 * team.size, _FLOATS_IN_PROGRESS // max(floats, 1)))
+        for start in range(0, len(items), at_once):
+            for part in team.map(task, items[start : start + at_once]):
+                total += part
+                del part  # before the next is made
     return total
 
 
