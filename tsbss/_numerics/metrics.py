@@ -61,9 +61,12 @@ def amari_error(unmixing: ArrayLike, mixing: ArrayLike) -> float:
 
 
 def mean_interference(gain: Array, axes: tuple[int, ...]) -> float:
-    """Along each of these axes the largest entry is scaled to 1; the mean of the others."""
-    excess = [(gain.sum(axis) / gain.max(axis) - 1).mean() for axis in axes]
-    return float(sum(excess) / (len(axes) * (gain.shape[1] - 1)))
+    """Along each of these axes the largest entry is scaled to 1; the mean of the others.
+
+    Columns can count only if the matrix is square.
+    """
+    excess = [(gain.sum(axis) / gain.max(axis) - 1).sum() for axis in axes]
+    return float(sum(excess) / (len(axes) * (gain.size - len(gain))))
 
 
 def comon_gap(unmixing: ArrayLike, mixing: ArrayLike) -> float:

@@ -1,6 +1,7 @@
 """The independent components that are nearest to given directions, without finding all the rest."""
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from tsbss._numerics.non_gaussianity import NonGaussianity
 from tsbss._numerics.orthogonal import maximize, search
 
 _PILOT_TOL = 1e-3
+
+_spread = cache(Function.gaussian_spread)
 
 
 def nearest_components(
@@ -61,7 +64,7 @@ def _basis_along(direction: Array) -> Array:
 
 def _by_chance(function: Function, basis: Array, white: Array) -> float:
     """A generous bound on the strength that a search finds in this many dimensions of noise."""
-    return (function.gaussian_spread() / white.shape[1] ** 0.5) * (4 + 2 * len(basis) ** 0.5)
+    return (_spread(function) / white.shape[1] ** 0.5) * (4 + 2 * len(basis) ** 0.5)
 
 
 def _strongest_first(basis: Array, white: Array, function: Function, max_iter: int) -> Array:
