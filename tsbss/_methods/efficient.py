@@ -123,9 +123,7 @@ def esobi(
     lag_sets : sequence of lag sets, optional
         Each is an integer, for all lags up to it, or a sequence. By default they are R's twelve,
         from lag 1 alone to lags 1 to 50, less any that reach beyond a quarter of the series.
-    tol : float
-    max_iter : int
-        As for `sobi`.
+    {stopping}
     {shared}
 
     References

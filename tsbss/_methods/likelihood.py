@@ -104,9 +104,7 @@ def entropy_rate_ica(
     {x}
     order : int
         The largest order of the autoregressions.
-    tol : float
-    max_iter : int
-        As for `sobi`.
+    {stopping}
     {shared}
 
     References

@@ -51,8 +51,7 @@ def reference_ica(
 
     Parameters
     ----------
-    x : array, DataFrame, or a list of them
-        Time in the rows and channels in the columns. A list holds segments.
+    {x}
     references : array, Series or DataFrame, or a list of them
         A column of numbers or booleans for each reference, at the same times as x and in the same
         segments. If both have an index they are matched by it.
@@ -70,7 +69,7 @@ def reference_ica(
 
     References
     ----------
-    The aim is that of ICA-R in section III-A1 of Silva and others (2016), Blind source separation
+    The aim is that of ICA-R in section III-A1 of Silva et al. (2016), Blind source separation
     for unimodal and multimodal brain networks; what is computed is stated above.
 
     Examples

@@ -59,16 +59,11 @@ def csp(
         filters when there are few epochs for the channels. The channels must then share a unit.
     tol, max_iter
         For more than two classes: the step at which iteration stops, and the most iterations.
-    n_components : int, optional
-        Fit at full rank, and keep this many of the strongest components.
-    pca_components : int, optional
-        First reduce the data to this many principal components, which depend on the units.
-    missing : {"raise", "skip"}
-        Whether a row with a missing or infinite value is an error, or is left out.
+    {shared}
 
     References
     ----------
-    Section III-A2 of Silva and others (2016), Blind source separation for unimodal and multimodal
+    Section III-A2 of Silva et al. (2016), Blind source separation for unimodal and multimodal
     brain networks. On centred epochs the sources agree with those of MNE's `CSP`.
 
     Examples
@@ -139,12 +134,13 @@ def spoc(
         Each is time by channels, of any length, and usually filtered to one band.
     target : sequence of numbers
         One for each epoch, in the same order.
-    regularization, n_components, pca_components, missing
+    regularization : float
         As for `csp`.
+    {shared}
 
     References
     ----------
-    Section III-A2 of Silva and others (2016), Blind source separation for unimodal and multimodal
+    Section III-A2 of Silva et al. (2016), Blind source separation for unimodal and multimodal
     brain networks. On centred epochs the sources agree with those of MNE's `SPoC`.
 
     Examples

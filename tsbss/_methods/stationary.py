@@ -67,7 +67,7 @@ def ssa(
 
     References
     ----------
-    Section III-A3 of Silva and others (2016), Blind source separation for unimodal and multimodal
+    Section III-A3 of Silva et al. (2016), Blind source separation for unimodal and multimodal
     brain networks, describes KL-SSA and analytic SSA; what is computed is stated above.
 
     Examples

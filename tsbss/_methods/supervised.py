@@ -5,12 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tsbss._core.errors import (
-    RankWarning,
-    require_memory,
-    warn,
-    warn_unconverged,
-)
+from tsbss._core.errors import RankWarning, require_memory, warn, warn_unconverged
 from tsbss._core.inputs import Data, read_sample
 from tsbss._core.options import (
     MAX_ITER,
@@ -94,10 +89,7 @@ def tssdr(
     missing : {"raise", "skip"}
         Whether a missing or infinite value is an error. If not, one in x is a gap that no lagged
         pair spans, and one in y leaves that row of x to serve as a predictor only.
-    tol : float
-        Iteration stops when no direction turns by more than this many radians.
-    max_iter : int
-        After this many iterations the fit is returned with `converged=False` and a warning.
+    {stopping}
 
     References
     ----------

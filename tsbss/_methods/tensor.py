@@ -81,7 +81,7 @@ def tensor_sobi(
     {x}
     lags : int or sequence of int
         All lags from 1 to this, or exactly these.
-    {iteration}
+    {stopping}
     {shared}
 
     References
@@ -139,7 +139,7 @@ def tensor_gfobi(
     {x}
     lags : int or sequence of int
         All lags from 0 to this, or exactly these. Lag 0 alone gives tensor FOBI.
-    {iteration}
+    {stopping}
     {shared}
 
     References
@@ -199,7 +199,7 @@ def tensor_gjade(
     {x}
     lags : int or sequence of int
         All lags from 0 to this, or exactly these. Lag 0 alone gives tensor JADE.
-    {iteration}
+    {stopping}
     {shared}
 
     References
@@ -254,7 +254,7 @@ def tensor_nss_jd(
     ----------
     {x}
     {blocks}
-    {iteration}
+    {stopping}
     {shared}
 
     References
@@ -302,7 +302,7 @@ def tensor_nss_td_jd(
     {blocks}
     lags : int or sequence of int
         All lags from 0 to this, or exactly these. No pair crosses from one block to the next.
-    {iteration}
+    {stopping}
     {shared}
 
     References

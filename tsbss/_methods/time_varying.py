@@ -85,17 +85,12 @@ def tv_sobi(
         biased unless the drift is small. "second-order", for linear drift, regresses on t² too,
         which adds variance. "iterated" subtracts the terms that the last estimate implies, and
         estimates again until nothing changes.
-    tol : float
-        Iteration stops when no direction turns by more than this many radians.
-    max_iter : int
-        After this many iterations the fit is returned with `converged=False` and a warning.
+    {stopping}
     n_components : int, optional
         Fit at full rank, and keep this many of the strongest components.
     pca_components : int, optional
         First reduce the data to this many principal components, within which the mixing drifts.
-    missing : {"raise", "skip"}
-        Whether a row with a missing or infinite value is an error, or a gap that no lagged pair
-        spans and where the sources are NaN.
+    {missing}
 
     References
     ----------

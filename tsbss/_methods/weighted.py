@@ -114,9 +114,8 @@ def combi(
     ----------
     {x}
     order : int
-    tol : float
-    max_iter : int
         As for `wasobi`.
+    {stopping}
     {shared}
 
     References
@@ -166,9 +165,8 @@ def efws(
     ----------
     {x}
     order : int
-    tol : float
-    max_iter : int
         As for `wasobi`.
+    {stopping}
     {shared}
 
     References

@@ -37,8 +37,7 @@ def assemble(
             f"n_components must be at most {len(full.unmixing)}, the number of sources that are "
             f"separated; got {n_components}."
         )
-    if len(whitening.matrix) < (sample.pca_components or layout.n_channels):
-        warn(rank_message(whitening, layout), RankWarning)
+    warn_of_rank(whitening, layout, sample.pca_components)
     if not rotation.converged:
         warn_unconverged(method.title, rotation.n_iter)
     shown = n_components or len(full.unmixing)
@@ -82,7 +81,14 @@ def make_fit(
     )
 
 
+def warn_of_rank(whitening: Whitening, layout: Layout, pca_components: int | None = None) -> None:
+    if len(whitening.matrix) < (pca_components or layout.n_channels):
+        warn(rank_message(whitening, layout), RankWarning)
+
+
 def rank_message(whitening: Whitening, layout: Layout) -> str:
+    """Which columns are constant or depend on the others."""
+
     def named(mask: Array) -> str:
         columns = range(layout.n_channels) if layout.columns is None else layout.channels
         names = [repr(columns[j]) for j in np.flatnonzero(mask)]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tsbss._core.cells import with_convergence
 from tsbss._core.layout import Layout, component_labels
 from tsbss._core.saving import Saveable
 from tsbss._core.summary import Summary, Table
@@ -49,10 +50,9 @@ class JointDiagonalization(Saveable):
     def summary(self) -> Summary:
         """How diagonal the matrices became, and each filter's strength."""
         depth, p, _ = self.matrices.shape
-        state = "converged in" if self.converged else "NOT CONVERGED after"
+        size = f"{depth:,} {'matrix' if depth == 1 else 'matrices'} of size {p} x {p}"
         facts = [
-            f"{depth:,} {'matrix' if depth == 1 else 'matrices'} of size {p} x {p}; {state} "
-            f"{self.n_iter} iteration{'s' * (self.n_iter != 1)}",
+            *with_convergence(size, self.converged, self.n_iter),
             f"Share of the sum of squares off the diagonals: {self.off_diagonal:.3g}",
         ]
         rows = [["", *component_labels(p)], ["", *(f"{value:.4g}" for value in self.strengths)]]

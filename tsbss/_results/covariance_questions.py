@@ -9,11 +9,12 @@ from tsbss._inference import error_estimates
 from tsbss._inference.bootstrap import bootstrap_error
 from tsbss._inference.covariance import Covariance
 from tsbss._inference.separability import Separability
+from tsbss._results.arguments import check_belongs
 from tsbss._results.estimated import Estimated
 from tsbss._theory.equations import IIDTheory
 from tsbss._theory.second_order import SecondOrder
 
-Method = Literal["sandwich", "gaussian", "linear", "iid", "bootstrap"]
+ErrorMethod = Literal["sandwich", "gaussian", "linear", "iid", "bootstrap"]
 
 _RESAMPLES = 200
 
@@ -23,7 +24,7 @@ class CovarianceQuestions(Estimated):
 
     def ascov(
         self,
-        method: Method = "sandwich",
+        method: ErrorMethod = "sandwich",
         *,
         max_lag: int | None = None,
         n_resamples: int | None = None,
@@ -69,14 +70,10 @@ class CovarianceQuestions(Estimated):
         >>> errors.wald_test("S1", ["cpi"]).pvalue < 0.01
         True
         """
-        check_choice("method", method, get_args(Method))
-        for name, value, owner in [
-            ("max_lag", max_lag, "gaussian"),
-            ("n_resamples", n_resamples, "bootstrap"),
-            ("block_length", block_length, "bootstrap"),
-        ]:
-            if value is not None and method != owner:
-                raise ValueError(f'{name} belongs to method="{owner}"; got method={method!r}.')
+        check_choice("method", method, get_args(ErrorMethod))
+        check_belongs("max_lag", max_lag, method, "gaussian")
+        check_belongs("n_resamples", n_resamples, method, "bootstrap")
+        check_belongs("block_length", block_length, method, "bootstrap")
         self._refuse_if_non_stationary()
         if method == "bootstrap":
             count = _RESAMPLES if n_resamples is None else n_resamples

@@ -10,6 +10,7 @@ from tsbss._inference import dimension, ladle
 from tsbss._inference.hypothesis import HypothesisTest
 from tsbss._inference.noise_bootstrap import NoiseBootstrap
 from tsbss._numerics.arrays import Indices
+from tsbss._results.arguments import check_belongs
 from tsbss._results.estimated import Estimated
 
 
@@ -200,6 +201,5 @@ class DimensionQuestions(Estimated):
             scheme = "sign-flip" if scheme is None else scheme
             seed = root_entropy(rng)
             return NoiseBootstrap(self._refit, scheme, n_resamples, seed, n_jobs, progress)
-        if scheme is not None:
-            raise ValueError(f'scheme belongs to method="bootstrap"; got method={method!r}.')
+        check_belongs("scheme", scheme, method, "bootstrap")
         return method

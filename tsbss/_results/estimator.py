@@ -8,14 +8,16 @@ import pandas as pd
 
 from tsbss._core.inputs import Data, read_sample
 from tsbss._core.layout import Layout
-from tsbss._core.options import check_integer, check_stopping
+from tsbss._core.options import check_stopping
 from tsbss._core.recording import is_recording, loaded, summed
 from tsbss._core.sample import Sample
 from tsbss._core.summed import Summed, refuse_without_sources
 from tsbss._numerics.threads import threads_for
+from tsbss._results.arguments import check_n_components
 from tsbss._results.assembly import assemble
 from tsbss._results.fit import Fit
 from tsbss._results.moment_fit import MomentFit
+from tsbss._results.option_docs import USUAL
 from tsbss._results.public import made_public
 from tsbss._results.registry import Declared, enter
 from tsbss._results.solution import Estimator, Solution
@@ -24,24 +26,6 @@ Options = ParamSpec("Options")
 
 _DEFAULTS = {"n_components": None, "pca_components": None, "missing": "raise"}
 
-_DOCS = {
-    "{x}": """x : array, DataFrame, or a list of them
-    Time in the rows and channels in the columns. A list holds segments, such as epochs or
-    runs; no lagged pair crosses from one to the next.""",
-    "{iteration}": """init : array, optional
-    An unmixing matrix to start from. The default start does not depend on the mixing.
-tol : float
-    Iteration stops when no direction turns by more than this many radians.
-max_iter : int
-    After this many iterations the fit is returned with `converged=False` and a warning.""",
-    "{shared}": """n_components : int, optional
-    Fit at full rank, and keep this many of the strongest components.
-pca_components : int, optional
-    First reduce the data to this many principal components, which depend on the units.
-missing : {"raise", "skip"}
-    Whether a row with a missing or infinite value is an error, or a gap that no lagged pair
-    spans and where the sources are NaN.""",
-}
 _LARGE_DOC = """
     A Dask array, or a memory map of more than 1 GiB as float64, is read in one pass. Its fit
     has lazy sources and the classical dimension test, but no standard errors."""
@@ -60,7 +44,7 @@ def estimator(
     """Register a method, and give it input checks, labels, order, signs and warnings.
 
     The method's last parameter is `**shared: Unpack[SharedOptions]`, which shows type checkers the
-    options that are handled here. Its docstring takes their descriptions from `_DOCS`.
+    options that are handled here. Its docstring takes their descriptions from `option_docs`.
     A method that `takes_complex` data gets them as a complex sample; the others refuse them.
     A method that is `moments_only` calls `whiten` once and never looks at the rows, so it can take
     data that are not in memory.
@@ -69,7 +53,7 @@ def estimator(
     def decorate(
         solve: Callable[Concatenate[Sample, Options], Solution],
     ) -> Callable[Concatenate[Data, Options], Fit]:
-        docs = _DOCS | {"{x}": _DOCS["{x}"] + _LARGE_DOC * moments_only}
+        docs = {"{x}": USUAL["{x}"] + _LARGE_DOC * moments_only}
         public = made_public(solve, lambda x, given: _fit(record, x, given), _DEFAULTS, docs, Fit)
         record = Estimator(
             name=solve.__name__,
@@ -91,8 +75,7 @@ def _fit(method: Estimator, x: Data, options: dict[str, Any]) -> Fit:
     if "tol" in options:
         check_stopping(options["tol"], options["max_iter"])
     sample, layout = _read(method, x, options, missing)
-    if n_components is not None:
-        check_integer("n_components", n_components, 1, sample.p)
+    check_n_components(n_components, sample.p)
     sample = sample.reduced_to(pca_components)
 
     with threads_for(layout.n_rows * layout.n_channels):
@@ -103,7 +86,7 @@ def _fit(method: Estimator, x: Data, options: dict[str, Any]) -> Fit:
 
 def _read(method: Estimator, x: Any, options: dict[str, Any], missing: str) -> tuple[Any, Layout]:
     """A `Sample`, or its stand-in if the data stay where they are."""
-    if type(x) in (np.ndarray, pd.DataFrame):
+    if type(x) in (np.ndarray, pd.DataFrame):  # spares a small fit the questions below
         return read_sample(x, missing, takes_complex=method.takes_complex)
     if method.moments_only and is_recording(x):
         x = summed(x, missing)

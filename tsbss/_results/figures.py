@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Literal, get_args
 import numpy as np
 import pandas as pd
 
-from tsbss._core.options import Selection, check_choice, check_positions
+from tsbss._core.options import Selection, check_choice
 from tsbss._core.sample import Sample
+from tsbss._results.arguments import panels
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -14,8 +15,6 @@ if TYPE_CHECKING:
     from tsbss._results.fit import Fit
 
 Kind = Literal["sources", "autocorrelations", "loadings", "strengths", "volatility", "candidates"]
-
-_MOST_PANELS = 12
 
 
 def draw(fit: "Fit", kind: str, components: Selection | None) -> "Figure":
@@ -26,15 +25,10 @@ def draw(fit: "Fit", kind: str, components: Selection | None) -> "Figure":
         candidates = _candidates(fit, components)
         title = f"{fit._method.title}: the choice of {candidates.index.name or 'candidate'}"
         return plots.plot_candidates(candidates, title)
-    title, k = f"{fit._method.title} {kind}", len(fit.labels)
-    if components is not None:
-        chosen = check_positions("components", components, fit.labels)
-    elif k > _MOST_PANELS and kind not in ("loadings", "strengths"):
-        chosen, title = list(range(_MOST_PANELS)), f"{title}, first {_MOST_PANELS} of {k}"
-    else:
-        chosen = list(range(k))
-    if not chosen:
-        raise ValueError("components must name at least one component; got none.")
+    if components is None and kind in ("loadings", "strengths"):  # one panel holds them all
+        components = fit.labels
+    chosen, part = panels(components, fit.labels)
+    title = f"{fit._method.title} {kind}{part}"
     labels, full = [fit.labels[place] for place in chosen], fit._components
 
     if kind == "strengths":
@@ -49,7 +43,7 @@ def draw(fit: "Fit", kind: str, components: Selection | None) -> "Figure":
         line, behind = (fit._layout.restore(v, labels) for v in (volatilities, np.abs(residuals)))
         title += ": conditional standard deviation (grey: absolute residuals)"
         return plots.plot_series(line, labels, title, behind)
-    values = full.sources.values.T[fit._shown[chosen]].T
+    values = fit._sources_at(fit._shown[chosen]).values
     if full.sources.is_complex:
         values = np.ascontiguousarray(values).view(float)
         labels = [f"{part} {label}" for label in labels for part in ("Re", "Im")]

@@ -34,8 +34,6 @@ class GroupingQuestions(Estimated):
         [3, 2, 1]
         """
         sources, alpha = self._shown_sources, check_number("alpha", alpha, 0, 1)
-        if sources.is_complex:
-            raise ValueError("subspaces needs real components; this fit's are complex.")
         table = None if sizes is None else subspace_sizes(sizes, 1, "sizes")
         if table is not None and table.sum() != sources.p:
             raise ValueError(f"sizes must add up to the {sources.p} components; got {sizes!r}.")

@@ -11,6 +11,7 @@ from tsbss._core.options import Missing, Selection, check_positions
 from tsbss._core.recording import is_recording, mapped
 from tsbss._core.summed import refuse_without_sources
 from tsbss._results import figures
+from tsbss._results.arguments import keep_or_drop
 from tsbss._results.fit import Fit
 
 if TYPE_CHECKING:
@@ -70,10 +71,8 @@ class MomentFit(Fit):
         missing: Missing | None = None,
     ) -> Any:
         """The fitted data, or `x`, rebuilt from some components; lazy as `transform` is."""
-        if keep is not None and drop is not None:
-            raise ValueError("Give either keep or drop, not both.")
-        how, chosen = ("keep", keep) if drop is None else ("drop", drop)
-        positions = check_positions(how, self.labels if chosen is None else chosen, self.labels)
+        how, chosen = keep_or_drop(keep, drop, self.labels)
+        positions = check_positions(how, chosen, self.labels)
         every, components = np.arange(len(self._components.strengths)), self._shown[positions]
         if x is None:
             x = self._data("reconstruct()", "fit.reconstruct(x)")
@@ -98,7 +97,7 @@ class MomentFit(Fit):
     ladle = _needs_sources("ladle", 'Use estimate_dimension(method="classical").')
     forecast = _needs_sources("forecast")
     order_by_volatility = _needs_sources("order_by_volatility")
-    conditional_volatility = property(_needs_sources("conditional_volatility"))
+    conditional_volatility = _needs_sources("conditional_volatility")
 
     def _map(self, function: Any, x: Data, missing: Missing | None, name: str = "x") -> Any:
         if is_recording(x):

@@ -12,13 +12,15 @@ import pandas as pd
 
 from tsbss._core.inputs import Data, read_sample
 from tsbss._core.layout import Layout
-from tsbss._core.options import Missing, check_integer, check_stopping
+from tsbss._core.options import Missing, check_stopping
 from tsbss._core.sample import Sample
 from tsbss._core.summary import Summary, Table, format_list
+from tsbss._inference.covariance import MOST_PRINTED
 from tsbss._numerics.arrays import Array, read_only
 from tsbss._numerics.diagonalization import Rotation
 from tsbss._numerics.threads import threads_for
 from tsbss._results import report
+from tsbss._results.arguments import check_n_components
 from tsbss._results.assembly import assemble
 from tsbss._results.fit import Fit
 from tsbss._results.registry import REGISTRY, Function, Statistic, enter
@@ -53,8 +55,7 @@ def noisy_estimator(
 def read_noisy(x: Data, missing: Missing, options: dict[str, Any]) -> tuple[Sample, Layout]:
     check_stopping(options["tol"], options["max_iter"])
     sample, layout = read_sample(x, missing)
-    if options["n_components"] is not None:
-        check_integer("n_components", options["n_components"], 1, sample.p)
+    check_n_components(options["n_components"], sample.p)
     return sample, layout
 
 
@@ -97,7 +98,8 @@ class FactorFit(Fit):
 
     def __repr__(self) -> str:
         brief = report.brief(self)
-        return (self._with_loadings(brief, 1) if len(self.channels) <= 12 else brief).as_text()
+        is_small = len(self.channels) <= MOST_PRINTED
+        return (self._with_loadings(brief, 1) if is_small else brief).as_text()
 
     def _with_loadings(self, summary: Summary, n_tables: int = 2) -> Summary:
         scales, shares = self._components.scales, self._details["uniquenesses"]

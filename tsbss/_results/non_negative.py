@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from tsbss._core.containers.mne_recordings import written_into
@@ -11,13 +12,17 @@ from tsbss._core.inputs import Data
 from tsbss._core.layout import Layout
 from tsbss._core.options import Missing, Selection, check_positions
 from tsbss._core.sample import Sample
-from tsbss._core.summary import Summary, Table
+from tsbss._core.summary import Summary
 from tsbss._inference.bootstrap import Blocks
+from tsbss._inference.covariance import MOST_PRINTED
 from tsbss._numerics import metrics
 from tsbss._numerics.arrays import Array
 from tsbss._numerics.non_negative import non_negative_factors, non_negative_weights
 from tsbss._results import figures, report
+from tsbss._results.arguments import keep_or_drop
 from tsbss._results.fit import Fit
+from tsbss._results.solution import require_converged
+from tsbss._results.wording import table_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -67,12 +72,10 @@ class NonNegativeFit(Fit):
 
         Dropping subtracts, so whatever the model does not explain stays in.
         """
-        if keep is not None and drop is not None:
-            raise ValueError("Give either keep or drop, not both.")
+        name, selection = keep_or_drop(keep, drop, self.labels)
+        chosen = check_positions(name, selection, self.labels)
         fitted = self._data, self._components.sources.values, self._layout
         values, sources, layout = fitted if x is None else self._decomposed(x, missing)
-        name, given = ("keep", keep) if drop is None else ("drop", drop)
-        chosen = check_positions(name, self.labels if given is None else given, self.labels)
         part = sources[:, chosen] @ self.mixing[:, chosen].T
         rebuilt = part if drop is None else values - part
         return written_into(x, layout.restore(rebuilt, self._columns))
@@ -83,26 +86,25 @@ class NonNegativeFit(Fit):
 
     def summary(self) -> Summary:
         """The components and their patterns. It has `as_html()` and `as_latex()`."""
-        rows = [["", "strength", "variance"]]
-        for label, strength, share in zip(
-            self.labels, self.strengths, self.explained_variance, strict=True
-        ):
-            rows.append([label, f"{strength:#.4g}", f"{share:.1%}"])
-        patterns = [["", *map(str, self.channels)]]
-        for label, pattern in zip(self.labels, self.mixing.T, strict=True):
-            patterns.append([label, *(f"{value:.4g}" for value in pattern)])
+        columns = {
+            "strength": [f"{value:#.4g}" for value in self.strengths],
+            "variance": [f"{share:.1%}" for share in self.explained_variance],
+        }
         error = np.linalg.norm(self._data - self._components.sources.values @ self.mixing.T)
         note = (
             f"The residual is {error / np.linalg.norm(self._data):.1%} of the data in norm. The "
             "sources may be correlated, so their variances need not add up, and other factors "
             "may fit as well: see stability()."
         )
-        tables = [Table("Components", rows), Table("Mixing matrix, transposed", patterns)]
+        tables = [
+            table_of("Components", pd.DataFrame(columns, self.labels)),
+            table_of("Mixing matrix, transposed", self.loadings.T.map("{:.4g}".format)),
+        ]
         return Summary(report.title_of(self), report.facts_of(self), tables, [note])
 
     def __repr__(self) -> str:
         whole = self.summary()
-        shown = whole.tables[: 1 + (len(self.channels) <= 12)]
+        shown = whole.tables[: 1 + (len(self.channels) <= MOST_PRINTED)]
         return Summary(whole.title, whole.facts, shown).as_text()
 
     def plot(
@@ -149,6 +151,5 @@ class NonNegativeFit(Fit):
     def _gain(self, rows: Array, seed: int | None) -> Array:
         tol, max_iter = self._options["tol"], self._options["max_iter"]
         _, patterns, n_iter = non_negative_factors(rows, len(self.labels), tol, max_iter, seed)
-        if n_iter == max_iter:
-            raise ValueError("NMF did not converge; raise max_iter.")
+        require_converged("NMF", n_iter < max_iter)
         return np.linalg.pinv(patterns) @ self.mixing

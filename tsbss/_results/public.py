@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from tsbss._results.option_docs import filled
+
 
 def made_public(
     body: Callable[..., Any],
@@ -19,7 +21,7 @@ def made_public(
     """A function with the body's name that calls `fit` with the data and a value for every option.
 
     Its options are the body's, with those in `shared` and their defaults in place of the body's
-    last parameter. In its docstring each key of `docs` is replaced by its text.
+    last parameter. `docs` describes the parameters that are not as in `option_docs`.
     """
     data, *own, _ = inspect.signature(body).parameters.values()
     defaults = {parameter.name: parameter.default for parameter in own} | dict(shared)
@@ -38,10 +40,7 @@ def made_public(
     options = [inspect.Parameter(name, keyword, default=value) for name, value in defaults.items()]
     parameters = [data.replace(annotation=data.empty), *options]
     vars(public)["__signature__"] = inspect.Signature(parameters, return_annotation=returns)
-    # Python 3.13 removes a docstring's indentation, and earlier versions keep it.
-    public.__doc__ = inspect.cleandoc(body.__doc__ or "")
-    for placeholder, text in docs.items():
-        public.__doc__ = public.__doc__.replace(placeholder, text)
+    public.__doc__ = filled(body.__doc__, docs)
     return public
 
 

@@ -6,11 +6,13 @@ from typing import cast
 import pandas as pd
 
 from tsbss._core.sample import Sample
-from tsbss._core.summary import Summary, Table
+from tsbss._core.summary import Summary
 from tsbss._numerics.arrays import Array
 from tsbss._numerics.nearest_components import nearest_components
 from tsbss._results import report
 from tsbss._results.fit import Fit
+from tsbss._results.solution import RESAMPLING_TOL, require_converged, require_full_rank
+from tsbss._results.wording import table_of
 from tsbss._theory.independent import FastICATheory
 
 
@@ -36,23 +38,19 @@ class ReferenceFit(Fit):
         return self._with_correlations(report.brief(self)).as_text()
 
     def _with_correlations(self, summary: Summary) -> Summary:
-        cells = self.correlations.map("{:.3f}".format)
-        rows = [["", *self.labels], *([str(name), *row] for name, row in cells.iterrows())]
-        table = Table("Correlations with the references", rows)
+        table = table_of("Correlations with the references", self.correlations.map("{:.3f}".format))
         return replace(summary, tables=[table, *summary.tables])
 
     def _refit(self, sample: Sample) -> Array:
         """Each reference is replaced by its regression on the sources, which is resampled too."""
         whitening = sample.whiten().whitening
-        if len(whitening.matrix) < sample.p:
-            raise ValueError("The resample has lower rank than the data.")
+        require_full_rank(whitening, sample)
         found, _ = nearest_components(
             sample.project(whitening.matrix).values.T,
             self._correlations @ whitening.inverse,
             cast(FastICATheory, self._theory).functions[0],
-            tol=max(self._options["tol"], 1e-4),
+            tol=max(self._options["tol"], RESAMPLING_TOL),
             max_iter=self._options["max_iter"],
         )
-        if not found.converged:
-            raise ValueError(f"{self._method.title} did not converge; raise max_iter.")
+        require_converged(self._method.title, found.converged)
         return found.filters @ whitening.matrix

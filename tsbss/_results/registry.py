@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Required, TypedDict, TypeVar, Unpack
 
+from tsbss._results.option_docs import filled
+
 Statistic = Literal[
     "variance",
     "autocorrelation",
@@ -71,6 +73,8 @@ REGISTRY: dict[str, Method] = {}
 
 
 def enter(record: Method) -> None:
+    """Register a method, and complete its docstring."""
+    record.function.__doc__ = filled(record.function.__doc__)
     REGISTRY[record.name] = vars(record.function)["estimator"] = record
 
 

@@ -4,12 +4,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tsbss._core.cells import with_convergence
 from tsbss._core.saving import NotSavedError
-from tsbss._core.summary import Summary, Table, format_lags, format_list, format_pvalue
+from tsbss._core.summary import Summary, Table, format_list, format_pvalue
 from tsbss._core.summed import SourceMoments
-from tsbss._inference.covariance import unmixing_table
+from tsbss._inference.covariance import MOST_PRINTED, unmixing_table
 from tsbss._inference.ties import LEVEL, tied_groups
 from tsbss._numerics.arrays import Array, Indices
+from tsbss._results.wording import count_components, count_observations, with_settings
 from tsbss._theory.second_order import SecondOrder
 
 if TYPE_CHECKING:
@@ -22,10 +24,10 @@ _SUBSPACE_ONLY = (
 
 
 def brief(fit: "Fit") -> Summary:
-    k, shown = len(fit.labels), fit.labels[:12]
-    strengths = [["", *shown], ["", *(f"{value:.4g}" for value in fit.strengths[:12])]]
-    tables = [Table("Strengths" + (f", first 12 of {k}" if k > 12 else ""), strengths)]
-    if len(fit.channels) <= 12:
+    k, shown = len(fit.labels), fit.labels[:MOST_PRINTED]
+    strengths = [["", *shown], ["", *(f"{value:.4g}" for value in fit.strengths[:MOST_PRINTED])]]
+    tables = [Table("Strengths" + f", first {MOST_PRINTED} of {k}" * (k > MOST_PRINTED), strengths)]
+    if len(fit.channels) <= MOST_PRINTED:
         tables.append(unmixing_table(fit._estimate, fit.labels, None))
     return Summary(title_of(fit), facts_of(fit), tables)
 
@@ -102,37 +104,15 @@ def _outlier_notes(sources: Array) -> list[str]:
 
 
 def title_of(fit: "Fit") -> str:
-    """The method's name, with those of its details that fit on a line."""
-    settings = []
-    for name, value in fit._details.items():
-        words = name.replace("_", " ")
-        if name.endswith("lags"):
-            settings.append(words.removesuffix("lags") + format_lags(value))
-        elif isinstance(value, str):
-            settings.append(value if name == "method" else f"{words} {value}")
-        elif isinstance(value, int | float):
-            settings.append(f"{words} {value:.{12 if name == 'forgetting' else 4}g}")
-    return f"{fit._method.title} ({'; '.join(settings)})" if settings else fit._method.title
+    return with_settings(fit._method.title, fit._details)
 
 
 def facts_of(fit: "Fit") -> list[str]:
-    sources, complete = fit._components.sources, fit._layout.complete
-    kind = "complex " * sources.is_complex
-    size = f"{sources.n:,} observations of {len(fit.channels)} {kind}channels"
-    if sources.n_segments > 1:
-        size += f" in {sources.n_segments:,} segments"
-    n_incomplete = 0 if complete is None else len(complete) - sources.n
-    if isinstance(sources, SourceMoments):
-        n_incomplete = sources.n_incomplete
-    if n_incomplete:
-        size += f" ({n_incomplete:,} incomplete left out)"
-    if isinstance(sources, SourceMoments) and sources.effective_n != sources.n:
-        size += f", worth {sources.effective_n:,.0f} after forgetting"
-    k = len(fit.labels)
-    size += f"; {k} component{'s' * (k > 1)}" + (f" of {sources.p}" if k < sources.p else "")
-    if not fit.converged:
-        return [size, f"NOT CONVERGED after {fit.n_iter} iterations: raise max_iter."]
-    return [size + (f"; converged in {fit.n_iter} iterations" if fit.n_iter > 1 else "")]
+    sources = fit._components.sources
+    channels = f"{len(fit.channels)} {'complex ' * sources.is_complex}channels"
+    size = count_observations(sources, fit._layout, channels)
+    size += f"; {count_components(len(fit.labels), sources.p)}"
+    return with_convergence(size, fit.converged, fit.n_iter)
 
 
 def _tie_notes(fit: "Fit", groups: list[Indices]) -> list[str]:

@@ -18,6 +18,7 @@ from tsbss._core.sample import Sample
 from tsbss._core.saving import Saveable
 from tsbss._numerics import metrics
 from tsbss._numerics.arrays import Array, Indices, read_only
+from tsbss._results.arguments import keep_or_drop
 
 
 class Components(NamedTuple):
@@ -101,9 +102,7 @@ class Separation(Saveable):
     @property
     def details(self) -> Mapping[str, Any]:
         """What is particular to the method, such as the lags that it used."""
-        return MappingProxyType(
-            {name: unchangeable(value) for name, value in self._details.items()}
-        )
+        return unchangeable_details(self._details)
 
     def transform(self, x: Data, *, missing: Missing | None = None) -> Any:
         """The sources of new data. A frame's columns are matched to the fitted ones by name.
@@ -137,24 +136,18 @@ class Separation(Saveable):
         If `x` is MNE's Raw or Epochs, the result is a copy of it in which only the fitted channels
         differ. A fit keeps no recording, so without `x` those channels come as frames.
         """
-        if keep is not None and drop is not None:
-            raise ValueError("Give either keep or drop, not both.")
-        full = self._components
-        if drop is None:
-            chosen = range(len(self._shown)) if keep is None else keep
-            kept = self._shown[check_positions("keep", chosen, self.labels)]
-        else:
-            dropped = self._shown[check_positions("drop", drop, self.labels)]
-            kept = np.setdiff1d(np.arange(len(full.strengths)), dropped)
+        name, selection = keep_or_drop(keep, drop, self.labels)
+        full, chosen = self._components, self._shown[check_positions(name, selection, self.labels)]
         if x is None:
-            rebuilt = full.sources.values @ (full.mixing * np.isin(range(full.sources.p), kept)).T
+            kept = np.isin(range(full.sources.p), chosen, invert=name == "drop")
+            rebuilt = full.sources.values @ (full.mixing * kept).T
             rebuilt += self.mean
             return self._layout.restore(rebuilt, self._columns)
         values, layout = self._read_channels(x, missing)
-        if drop is None:
-            values = values @ full.unmixing[kept].T @ full.mixing[:, kept].T
+        if name == "keep":
+            values = values @ full.unmixing[chosen].T @ full.mixing[:, chosen].T
         else:
-            values -= values @ full.unmixing[dropped].T @ full.mixing[:, dropped].T
+            values -= values @ full.unmixing[chosen].T @ full.mixing[:, chosen].T
         values += self.mean
         columns = self._columns if layout.columns is None else layout.columns
         return written_into(x, layout.restore(values, columns))
@@ -171,9 +164,13 @@ class Separation(Saveable):
     @property
     def _shown_sources(self) -> Sample:
         sources, k = self._components.sources, len(self._shown)
-        in_order = self._shown.tolist() == list(range(k))
-        values = sources.values[:, :k] if in_order else sources.values.T[self._shown].T
-        return Sample(values, sources.edges, sources.mean[:k])
+        if self._shown.tolist() == list(range(k)):  # no copy is needed
+            return Sample(sources.values[:, :k], sources.edges, sources.mean[:k])
+        return self._sources_at(self._shown)
+
+    def _sources_at(self, positions: Indices) -> Sample:
+        sources = self._components.sources
+        return Sample(sources.values.T[positions].T, sources.edges, sources.mean[positions])
 
     @cached_property
     def _restored_sources(self) -> Any:
@@ -201,3 +198,7 @@ def unchangeable(value: Any) -> Any:
         twin.index = value.index.view()  # before pandas 3 the two would share the index's name
         return twin
     return read_only(value) if isinstance(value, np.ndarray) else value
+
+
+def unchangeable_details(details: Mapping[str, Any]) -> Mapping[str, Any]:
+    return MappingProxyType({name: unchangeable(value) for name, value in details.items()})

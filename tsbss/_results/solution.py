@@ -14,7 +14,7 @@ from tsbss._numerics.whitening import Whitening
 from tsbss._results.registry import Method
 from tsbss._theory.equations import Theory
 
-_RESAMPLING_TOL = 1e-4  # far below the variation between resamples
+RESAMPLING_TOL = 1e-4  # far below the variation between resamples
 
 
 class Solution(NamedTuple):
@@ -48,10 +48,19 @@ class Estimator(Method):
         """The unmixing matrix of a resample, strongest row first. Raises instead of warning."""
         options = {name: value for name, value in options.items() if name != "init"}
         if "tol" in options:
-            options["tol"] = max(options["tol"], _RESAMPLING_TOL)
+            options["tol"] = max(options["tol"], RESAMPLING_TOL)
         solution = self.solve(sample, **options)
-        if len(solution.whitening.matrix) < sample.p:
-            raise ValueError("The resample has lower rank than the data.")
-        if not solution.rotation.converged:
-            raise ValueError(f"{self.title} did not converge; raise max_iter.")
+        require_full_rank(solution.whitening, sample)
+        require_converged(self.title, solution.rotation.converged)
         return solution.ordered()[0] @ solution.whitening.matrix
+
+
+def require_full_rank(whitening: Whitening, resample: Sample) -> None:
+    if len(whitening.matrix) < resample.p:
+        raise ValueError("The resample has lower rank than the data.")
+
+
+def require_converged(title: str, converged: bool) -> None:
+    """A refit that ran out of iterations is counted as failed, where a fit would only warn."""
+    if not converged:
+        raise ValueError(f"{title} did not converge; raise max_iter.")

@@ -8,12 +8,12 @@ import pandas as pd
 from tsbss._core.epochs import check_lengths
 from tsbss._core.inputs import Data
 from tsbss._core.options import Missing
-from tsbss._core.summary import Summary, Table
+from tsbss._core.summary import Summary
+from tsbss._inference.covariance import MOST_PRINTED
 from tsbss._numerics.arrays import Array
 from tsbss._results import report
 from tsbss._results.fit import Fit
-
-_BRIEF_COLUMNS = 12
+from tsbss._results.wording import table_of
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -49,12 +49,12 @@ class PowerFit(Fit):
     def summary(self) -> Summary:
         """The `power` table, the components and the unmixing matrix."""
         note = "The filters were chosen to suit these epochs; expect weaker figures on new ones."
-        return replace(self._with_power(report.full(self), len(self.labels)), notes=[note])
+        summary = self._with_power(report.full(self), len(self.labels))
+        return replace(summary, notes=[*summary.notes, note])
 
     def __repr__(self) -> str:
-        return self._with_power(report.brief(self), _BRIEF_COLUMNS).as_text()
+        return self._with_power(report.brief(self), MOST_PRINTED).as_text()
 
     def _with_power(self, summary: Summary, most: int) -> Summary:
         cells = self.power.iloc[:, :most].map("{:.3f}".format)
-        rows = [["", *cells.columns], *([str(name), *row] for name, row in cells.iterrows())]
-        return replace(summary, tables=[Table(self._power_title, rows), *summary.tables])
+        return replace(summary, tables=[table_of(self._power_title, cells), *summary.tables])

@@ -11,6 +11,7 @@ from tsbss._core.replicates import replicate
 from tsbss._inference.bootstrap import Blocks
 from tsbss._inference.stability import THRESHOLD, Stability, agreement
 from tsbss._numerics.arrays import Array
+from tsbss._results.arguments import check_belongs
 from tsbss._results.estimated import Estimated
 from tsbss._results.solution import Estimator
 
@@ -50,7 +51,7 @@ class StabilityQuestions(Estimated):
             For the bootstrap. By default it grows with T and with the memory of the series.
         rng : int or numpy.random.Generator, optional
         n_jobs : int
-            The number of threads, or -1 for all cores. The result does not depend on it.
+            Threads, or -1 for all cores. The result does not depend on it.
         progress : bool
             Whether a run of more than two seconds shows a progress bar.
 
@@ -65,11 +66,10 @@ class StabilityQuestions(Estimated):
         check_choice("method", method, ("bootstrap", "restarts"))
         check_integer("n_resamples", n_resamples, 2)
         check_number("threshold", threshold, 0, 1)
+        check_belongs("block_length", block_length, method, "bootstrap")
         if method == "bootstrap":
             blocks = self._blocks(block_length)
             gain, block_length = partial(self._resampled_gain, blocks), blocks.length
-        elif block_length is not None:
-            raise ValueError(f'block_length belongs to method="bootstrap"; got method={method!r}.')
         else:
             self._require_start()
             gain = partial(self._restarted_gain)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
+from tsbss._core.cells import with_convergence
 from tsbss._core.inputs import Data, read_sample
 from tsbss._core.layout import Layout
 from tsbss._core.options import Missing, check_choice, check_number
@@ -16,6 +17,7 @@ from tsbss._inference.covariance import Estimate, unmixing_table
 from tsbss._numerics.arrays import Array
 from tsbss._numerics.fourth_moments import paired_times
 from tsbss._results.separation import Separation
+from tsbss._results.wording import count_observations, table_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -77,11 +79,8 @@ class SupervisedFit(Separation):
         settings = [format_lags(details["lags"]), f"{format_list(details['slices'])} slices"]
         if "weight" in details:
             settings.append(f"weight {details['weight']:g}")
-        facts = [f"{sources.n:,} observations of {len(self.channels)} predictors"]
-        if len(sources.edges) > 2:
-            facts[0] += f" in {len(sources.edges) - 1:,} segments"
-        if not self.converged:
-            facts.append(f"NOT CONVERGED after {self.n_iter} iterations: raise max_iter.")
+        size = count_observations(sources, self._layout, f"{len(self.channels)} predictors")
+        facts = with_convergence(size, self.converged, self.n_iter)
         estimate = Estimate(self.unmixing, self.mixing, self._shown, self.channels)
         tables = [self._table(None), unmixing_table(estimate, self.labels, None)]
         note = (
@@ -97,9 +96,8 @@ class SupervisedFit(Separation):
             cells += np.where(chosen, "*", " ")
         cells.loc["total"] = table.sum().map("{:.3f}".format) + " " * (chosen is not None)
         shown = cells.iloc[np.r_[: min(len(table), _MOST_LAGS), -1], :_MOST_DIRECTIONS]
-        rows = [["lag", *shown.columns], *([str(lag), *row] for lag, row in shown.iterrows())]
         part = ", first lags and directions only" * (shown.shape != cells.shape)
-        return Table(f"Importance{part}", rows)
+        return table_of(f"Importance{part}", shown, "lag")
 
     def __repr__(self) -> str:
         return self.summary().as_text()

@@ -16,7 +16,7 @@ from tsbss._core.layout import Layout, component_labels
 from tsbss._core.options import Missing, check_choice, check_positions, is_integer
 from tsbss._core.sample import Sample
 from tsbss._core.saving import Saveable
-from tsbss._core.summary import Summary, Table, format_lags
+from tsbss._core.summary import Summary, Table
 from tsbss._core.tensors import TensorSample, read_tensor_rows
 from tsbss._inference import block_ties
 from tsbss._inference.covariance import MOST_PRINTED, Estimate, unmixing_table
@@ -24,8 +24,10 @@ from tsbss._inference.ties import tied_groups
 from tsbss._numerics.arrays import Array, read_only
 from tsbss._numerics.kronecker import kronecker_md_index, mode_md_indices
 from tsbss._numerics.tensor_moments import multiply_modes
+from tsbss._results.arguments import keep_or_drop
 from tsbss._results.registry import Method
-from tsbss._results.separation import unchangeable
+from tsbss._results.separation import unchangeable_details
+from tsbss._results.wording import count_observations, with_settings
 from tsbss._theory.autocorrelations import memory_lags, variance_inflation
 
 if TYPE_CHECKING:
@@ -115,9 +117,7 @@ class TensorFit(Saveable):
     @property
     def details(self) -> Mapping[str, Any]:
         """What is particular to the method, such as the lags that it used."""
-        return MappingProxyType(
-            {name: unchangeable(value) for name, value in self._details.items()}
-        )
+        return unchangeable_details(self._details)
 
     def transform(self, x: Data, *, missing: Missing | None = None) -> Any:
         """The sources of new tensors. `missing` is by default as in the fit."""
@@ -145,11 +145,9 @@ class TensorFit(Saveable):
         each mode, such as `np.s_[:2, :]`, a list of these, or a boolean array shaped like one
         tensor of sources. Dropping subtracts them, so what `n_components` left out stays in.
         """
-        if keep is not None and drop is not None:
-            raise ValueError("Give either keep or drop, not both.")
+        name, selection = keep_or_drop(keep, drop, np.ones(self._kept, dtype=bool))
         chosen = np.zeros(self._ranks, dtype=bool)
-        name, selection = ("keep", keep) if drop is None else ("drop", drop)
-        chosen[self._corner] = True if selection is None else self._selected(name, selection)
+        chosen[self._corner] = self._selected(name, selection)
         weights = chosen.reshape(-1, 1)
         if x is None:
             sources = self._sources.values.T * (weights if drop is None else ~weights)
@@ -266,19 +264,7 @@ class TensorFit(Saveable):
         return chosen
 
     def _brief(self) -> Summary:
-        settings = [
-            format_lags(value) if name == "lags" else f"{name} {value}"
-            for name, value in self._details.items()
-            if name == "lags" or isinstance(value, int | str)
-        ]
-        n, n_segments, complete = (
-            self._sources.n,
-            len(self._sources.edges) - 1,
-            self._layout.complete,
-        )
-        size = f"{n:,} observations of {format_shape(self._shape)} cells"
-        size += f" in {n_segments:,} segments" * (n_segments > 1)
-        size += "" if complete is None else f" ({len(complete) - n:,} incomplete left out)"
+        size = count_observations(self._sources, self._layout, f"{format_shape(self._shape)} cells")
         size += f"; {format_shape(self._kept)} sources"
         facts = with_convergence(size, self.converged, self.n_iter)
         width = min(max(self._kept), MOST_PRINTED)
@@ -287,7 +273,7 @@ class TensorFit(Saveable):
             cells = [f"{value:#.4g}" for value in strengths[:width]]
             rows.append([f"mode {m + 1}", *cells, *[""] * (width - len(cells))])
         table = Table("Strengths" + f", first {width}" * (width < max(self._kept)), rows)
-        return Summary(f"{self._method.title} ({'; '.join(settings)})", facts, [table])
+        return Summary(with_settings(self._method.title, self._details), facts, [table])
 
     def _tie_notes(self) -> list[str]:
         if self._method.uses != ("autocorrelation",):

@@ -7,13 +7,7 @@ from tsbss._core.cells import Shape
 from tsbss._core.errors import RankWarning, warn, warn_unconverged
 from tsbss._core.inputs import Data
 from tsbss._core.layout import Layout
-from tsbss._core.options import (
-    Missing,
-    check_choice,
-    check_integer,
-    check_stopping,
-    is_integer,
-)
+from tsbss._core.options import Missing, check_choice, check_integer, check_stopping, is_integer
 from tsbss._core.tensors import Mode, read_tensor, whiten_modes
 from tsbss._numerics.arrays import Array
 from tsbss._numerics.diagonalization import Rotation
@@ -54,10 +48,6 @@ _DOCS = {
     "{blocks}": """blocks : int or sequence of int, optional
     This many blocks of equal length, or the 0-based times at which new blocks begin. By default 12
     blocks, fewer if they are too short for the lags, or one for each subject of a list.""",
-    "{iteration}": """tol : float
-    Iteration stops when no direction turns by more than this many radians.
-max_iter : int
-    After this many iterations the fit is returned with `converged=False` and a warning.""",
     "{shared}": """whitening : {"once", "iterated"}
     "once", as published, whitens each mode by its covariance matrix in x. The result then depends
     on the mixing, units included, to within its sampling error. "iterated" goes on until all modes
@@ -122,7 +112,7 @@ def _fit(
         sources = white.multiplied_in_place(turns)
         share = sources.standardise_in_place()  # 1, unless the filters are not orthogonal
 
-    _warn_of_rank(whitenings, limits, layout)
+    _warn_of_ranks(whitenings, limits, layout)
     n_iter, converged = max(r.n_iter for r in rotations), all(r.converged for r in rotations)
     if not converged:
         warn_unconverged(method.title, n_iter)
@@ -168,7 +158,7 @@ def _per_mode(name: str, option: Any, shape: Shape) -> list[int | None]:
     ]
 
 
-def _warn_of_rank(whitenings: list[Whitening], limits: list[int | None], layout: Layout) -> None:
+def _warn_of_ranks(whitenings: list[Whitening], limits: list[int | None], layout: Layout) -> None:
     messages = []
     for m, (whitening, limit) in enumerate(zip(whitenings, limits, strict=True)):
         rank, p = whitening.matrix.shape

@@ -2,28 +2,30 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tsbss._core.cells import with_convergence
 from tsbss._core.layout import Layout, component_labels
 from tsbss._core.options import Selection, check_choice, check_positions
 from tsbss._core.sample import Sample
 from tsbss._core.saving import Saveable
-from tsbss._core.summary import Summary, Table, format_lags, format_list
+from tsbss._core.summary import Summary, Table, format_lags
+from tsbss._inference.block_ties import tie_notes
 from tsbss._inference.covariance import Estimate, unmixing_table
 from tsbss._inference.ties import tied_groups
 from tsbss._numerics import metrics
 from tsbss._numerics.arrays import Array, Indices, read_only
 from tsbss._numerics.drift import LEAST_SCALE, Drift
+from tsbss._results.arguments import keep_or_drop, panels
+from tsbss._results.separation import unchangeable_details
+from tsbss._results.wording import count_components, count_observations
 from tsbss._theory.second_order import SecondOrder
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_MOST_SHOWN = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -104,7 +106,7 @@ class TimeVaryingFit(Saveable):
     @property
     def details(self) -> Mapping[str, Any]:
         """The drift, the method and the lags."""
-        return MappingProxyType(self._details | {"lags": read_only(self._details["lags"])})
+        return unchangeable_details(self._details)
 
     def mixing_at(self, t: ArrayLike) -> Array:
         """A_t, p x k, or a stack for a sequence of times. Beyond the data it extrapolates."""
@@ -117,13 +119,9 @@ class TimeVaryingFit(Saveable):
 
     def reconstruct(self, *, keep: Selection | None = None, drop: Selection | None = None) -> Any:
         """The data rebuilt from the components to `keep`, or from all but those to `drop`."""
-        if keep is not None and drop is not None:
-            raise ValueError("Give either keep or drop, not both.")
-        name, chosen = ("keep", keep) if drop is None else ("drop", drop)
-        places = check_positions(name, self.labels if chosen is None else chosen, self.labels)
-        kept = self._sources.values * np.isin(
-            range(len(self._strengths)), places, invert=name == "drop"
-        )
+        name, selection = keep_or_drop(keep, drop, self.labels)
+        chosen, sources = check_positions(name, selection, self.labels), self._sources
+        kept = sources.values * np.isin(range(sources.p), chosen, invert=name == "drop")
         complete, rebuilt = self._layout.complete, self._mean
         times = np.arange(len(kept)) if complete is None else np.flatnonzero(complete)
         for function, term in zip(self._drift.basis(times), self._terms, strict=True):
@@ -148,22 +146,19 @@ class TimeVaryingFit(Saveable):
 
     def summary(self) -> Summary:
         """The components, how far each one's pattern moves, and the unmixing matrix."""
-        details, (n, rank) = self._details, self._sources.values.shape
+        details, sources = self._details, self._sources
         title = (
             f"TV-SOBI ({details['drift']} drift; {details['method']}; "
             f"{format_lags(details['lags'])})"
         )
-        facts = [f"{n:,} observations of {len(self.channels)} channels"]
-        if n < self._drift.n_rows:
-            facts[0] += f" ({self._drift.n_rows - n:,} incomplete left out)"
-        facts[0] += f"; {self._k} component{'s' * (self._k > 1)}" + f" of {rank}" * (self._k < rank)
+        size = count_observations(sources, self._layout, f"{len(self.channels)} channels")
+        size += f"; {count_components(self._k, sources.p)}"
+        facts = with_convergence(size, self.converged, self.n_iter)
         if self.frequency is not None:
             facts.append(
                 f"Frequency {self.frequency:.6g} cycles per row, a period of "
                 f"{1 / self.frequency:,.6g} rows"
             )
-        if not self.converged:
-            facts.append(f"NOT CONVERGED after {self.n_iter} iterations.")
         # For each column, the largest length of Σ f_j(t) F_j over the recording.
         relative = (self._unmixing @ self._terms[1:]).T[: self._k]
         changes = np.linalg.norm(relative, ord=2, axis=(1, 2))
@@ -182,15 +177,9 @@ class TimeVaryingFit(Saveable):
         return Summary(title, facts, tables, notes)
 
     def _tie_notes(self) -> list[str]:
-        names = component_labels(self._sources.p)
         # Each function of time gives the fit another turn by which to make a pair look unlike.
         pvalues = len(self._terms) * SecondOrder(self._details["lags"]).tie_pvalues(self._sources)
-        return [
-            f"{format_list(names[i] for i in group)} cannot be told apart: they are determined "
-            "only as a subspace."
-            for group in tied_groups(pvalues)
-            if group[0] < self._k
-        ]
+        return tie_notes(tied_groups(pvalues), self.labels)
 
     def __repr__(self) -> str:
         return self.summary().as_text()
@@ -206,12 +195,8 @@ class TimeVaryingFit(Saveable):
         from tsbss._plots.time_varying import plot_paths
 
         check_choice("kind", kind, ("sources", "mixing"))
-        selection = self.labels[:_MOST_SHOWN] if components is None else components
-        if not (chosen := check_positions("components", selection, self.labels)):
-            raise ValueError("components must name at least one component; got none.")
-        labels, title = [self.labels[place] for place in chosen], f"TV-SOBI {kind}"
-        if components is None and self._k > _MOST_SHOWN:
-            title += f", first {_MOST_SHOWN} of {self._k}"
+        chosen, part = panels(components, self.labels)
+        labels, title = [self.labels[place] for place in chosen], f"TV-SOBI {kind}{part}"
         if kind == "sources":
             return plot_series(
                 self._layout.restore(self._sources.values[:, chosen], labels), labels, title

@@ -10,12 +10,12 @@ import pandas as pd
 from tsbss._core.errors import require_memory
 from tsbss._core.layout import component_labels
 from tsbss._core.options import Lags, check_integer
-from tsbss._core.sample import Sample
 from tsbss._inference import dynamics
 from tsbss._inference.dynamics import ALPHA, LAGS, Dynamics
 from tsbss._inference.forecast import Forecast, forecast
 from tsbss._inference.portmanteau import TestMethod
-from tsbss._numerics.arrays import Array, Indices
+from tsbss._numerics.arrays import Array
+from tsbss._results.arguments import check_flag
 from tsbss._results.estimated import Estimated
 
 
@@ -69,8 +69,7 @@ class VolatilityQuestions(Estimated):
         S1         0         1
         S2         1         0
         """
-        if not isinstance(garch, bool | np.bool_):
-            raise TypeError(f"garch must be True or False; got {garch!r}.")
+        garch = check_flag("garch", garch)
         models = dynamics.screen(self._shown_sources, lags, alpha, method)
         order = np.argsort([-model.volatility_statistic for model in models], kind="stable")
         models = [models[place] for place in order]
@@ -79,7 +78,7 @@ class VolatilityQuestions(Estimated):
         return replace(
             self,
             _shown=self._shown[order],
-            _ordering=Ordering(models, bool(garch)),
+            _ordering=Ordering(models, garch),
             _details=self._details | {"ordered_by": "volatility"},
         )
 
@@ -172,10 +171,6 @@ class VolatilityQuestions(Estimated):
                 f"fit.order_by_volatility().{name}."
             )
         return self._ordering
-
-    def _sources_at(self, positions: Indices) -> Sample:
-        sources = self._components.sources
-        return Sample(sources.values.T[positions].T, sources.edges, sources.mean[positions])
 
     def _volatilities(self, chosen: list[int]) -> tuple[Array, Array]:
         """The residuals of some of the shown components, and their conditional deviations."""

@@ -5,11 +5,7 @@ from typing import Literal
 import numpy as np
 
 from tsbss._core.inputs import Data
-from tsbss._core.options import (
-    MAX_ITER,
-    Missing,
-    check_choice,
-)
+from tsbss._core.options import MAX_ITER, Missing, check_choice
 from tsbss._core.sample import Sample
 from tsbss._numerics.diagonalization import Rotation
 from tsbss._numerics.factor_model import (
@@ -83,8 +79,7 @@ def factor_analysis(
 
     Parameters
     ----------
-    x : array, DataFrame, or a list of them
-        Time in the rows and channels in the columns. A list holds segments.
+    {x}
     n_components : int, optional
         The number of factors. By default they are added, from one, for as long as BIC falls.
     rotation : {"varimax", "quartimax"}, optional
@@ -92,10 +87,8 @@ def factor_analysis(
         default L' Ψ⁻¹ L is diagonal.
     tol : float
         Iteration stops when the log likelihood per observation gains less than this.
-    max_iter : int
-        After this many iterations the fit is returned with `converged=False` and a warning.
-    missing : {"raise", "skip"}
-        Whether a row with a missing or infinite value is an error or a gap.
+    {max_iter}
+    {missing}
 
     References
     ----------

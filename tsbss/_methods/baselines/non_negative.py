@@ -4,9 +4,7 @@ import numpy as np
 
 from tsbss._core.errors import warn_unconverged
 from tsbss._core.inputs import Data
-from tsbss._core.options import (
-    Missing,
-)
+from tsbss._core.options import Missing
 from tsbss._core.sample import Sample
 from tsbss._inference.model_order import principal_axes
 from tsbss._numerics.arrays import Array
@@ -51,10 +49,8 @@ def nmf(
         the covariance matrix fall by the largest ratio, which can miss weak sources.
     tol : float
         Iteration stops when the projected gradient has fallen to this share of its first size.
-    max_iter : int
-        After this many iterations the fit is returned with `converged=False` and a warning.
-    missing : {"raise", "skip"}
-        Whether a row with a missing or infinite value is an error or a gap.
+    {max_iter}
+    {missing}
 
     References
     ----------

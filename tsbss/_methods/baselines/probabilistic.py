@@ -8,13 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tsbss._core.inputs import Data
-from tsbss._core.options import (
-    MAX_ITER,
-    TOL,
-    Missing,
-    check_choice,
-    check_integer,
-)
+from tsbss._core.options import MAX_ITER, TOL, Missing, check_choice, check_integer
 from tsbss._core.sample import Sample, White
 from tsbss._inference.model_order import Criterion, count_sources, principal_axes
 from tsbss._numerics.arrays import Array
@@ -92,8 +86,7 @@ def pica(
 
     Parameters
     ----------
-    x : array, DataFrame, or a list of them
-        Time in the rows and channels in the columns. A list holds segments.
+    {x}
     n_components : int, optional
         q; by default that of `model_order`. If that leaves one eigenvalue, which is no evidence of
         noise, every component is kept and the fit is FastICA's.
@@ -101,12 +94,8 @@ def pica(
         As for `model_order`.
     init : array, optional
         A q x p unmixing matrix to start from.
-    tol : float
-        Iteration stops when no direction turns by more than this many radians.
-    max_iter : int
-        After this many iterations the fit is returned with `converged=False` and a warning.
-    missing : {"raise", "skip"}
-        Whether a row with a missing or infinite value is an error or a gap.
+    {stopping}
+    {missing}
 
     References
     ----------
