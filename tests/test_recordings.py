@@ -153,7 +153,7 @@ def test_what_needs_the_sources_refuses(large):
         fit.separability,
         fit.stability,
         fit.order_by_volatility,
-        lambda: fit.conditional_volatility,
+        fit.conditional_volatility,
         lambda: fit.forecast(1),
         lambda: fit.plot("sources"),
         lambda: tsbss.sobi(large(X), whitening="lagged"),

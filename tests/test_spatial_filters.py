@@ -45,6 +45,14 @@ def case(request):
     return CASES[request.param]
 
 
+def test_a_row_that_decides_the_filters_is_reported(case):
+    method, epochs, given = case
+    assert "One row" not in str(method(epochs, given).summary())
+    wild = np.array(epochs)
+    wild[3, 7] += 1000
+    assert "One row holds" in str(method(list(wild), given).summary())
+
+
 def assert_same_rows(unmixing, expected, atol=1e-7):
     a, b = (w / np.linalg.norm(w, axis=1, keepdims=True) for w in (unmixing, expected))
     assert_allclose(a * np.sign(np.vecdot(a, b))[:, None], b, atol=atol)

@@ -156,8 +156,9 @@ def test_rank_noise_and_convergence():
     with pytest.warns(tsbss.RankWarning, match="duplicates"):
         wider = tsbss.tv_sobi(FRAME.assign(again=FRAME["a"]))
     assert_allclose(wider.sources, tsbss.tv_sobi(FRAME).sources, atol=1e-5)
-    noisy = tsbss.tv_sobi(drifting_mixture([SOURCES[0], IID(), IID()], N, rng=1).x)
-    assert "S2 and S3 cannot be told apart" in repr(noisy)
+    x = drifting_mixture([SOURCES[0], IID(), IID()], N, rng=1).x
+    assert "S2 and S3 cannot be told apart" in repr(tsbss.tv_sobi(x))
+    assert "S2 and 1 not kept cannot be told apart" in repr(tsbss.tv_sobi(x, n_components=2))
     with pytest.warns(tsbss.ConvergenceWarning, match="max_iter"):
         assert "NOT CONVERGED" in repr(tsbss.tv_sobi(FRAME, max_iter=1))
 

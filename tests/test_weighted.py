@@ -111,7 +111,7 @@ class TestWasobi:
 @pytest.mark.parametrize("method", [tsbss.wasobi, tsbss.combi, tsbss.efws])
 def test_the_order_must_suit_the_segments(method):
     x = mixture(AUTOREGRESSIONS, 1000, rng=1).x
-    with pytest.raises(ValueError, match=r"order=10 needs .* has 0"):
+    with pytest.raises(ValueError, match=r"order=10 with \d sources needs .* has 0"):
         method(np.split(x, 100))
     with pytest.raises(ValueError, match="order"):
         method(x, order=0)

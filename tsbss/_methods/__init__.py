@@ -1,4 +1,4 @@
-"""The estimators, one file for each family."""
+"""The estimators, one file for each family, and the steps that families share."""
 
 import importlib
 import pkgutil

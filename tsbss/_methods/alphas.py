@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tsbss._core.layout import component_labels
-from tsbss._methods.fastica import Contrast, _candidates
+from tsbss._methods.contrast_option import Contrast, read_contrasts
 from tsbss._numerics.functions import Function
 from tsbss._numerics.quadrature import Rule
 from tsbss._theory.independent import NEGLIGIBLE, _degree, _one_unit_limits
@@ -37,7 +37,7 @@ def fastica_alphas(
 
     References
     ----------
-    It agrees with `alphas` in R's BSSasymp, whose table is the transpose.
+    Agrees with `alphas` in R's BSSasymp, whose table is the transpose.
 
     Examples
     --------
@@ -50,8 +50,7 @@ def fastica_alphas(
     """
     if not (isinstance(sources, Sequence) and all(isinstance(s, IID) for s in sources)):
         raise TypeError(f'sources must be a list of IID, such as [IID("t5")]; got {sources!r}.')
-    several = isinstance(contrast, list) or (isinstance(contrast, str) and contrast == "auto")
-    names, functions = _candidates(contrast if several else [contrast], "deflation")
+    names, functions = read_contrasts(contrast)
     table = np.array([_alphas(source, functions) for source in sources])
     return pd.DataFrame(table.reshape(-1, len(names)), component_labels(len(sources)), names)
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from tsbss._core.errors import require_memory
 from tsbss._core.options import MAX_ITER, TOL, Lags, SharedOptions, check_integer
 from tsbss._core.sample import Sample
+from tsbss._methods.steps import white_noise_level
 from tsbss._numerics.diagonalization import eigenbasis, symmetric
 from tsbss._numerics.windows import spectrograms
 from tsbss._results.estimator import estimator
@@ -118,15 +119,14 @@ def tfs(
     require_memory(2 * size * x.p**2, what, "Use a shorter window or a smaller n_times.")
     white = x.whiten()
     p = len(white.whitening.matrix)
-    points = spectrograms(x.values, x.edges, white.whitening.matrix, window, n_times).reshape(
-        -1, p, p
-    )
+    points = spectrograms(x.values, x.edges, white.whitening.matrix, window, n_times)
+    points = points.reshape(-1, p, p)
     if n_points is not None:
         n_points = check_integer("n_points", n_points, 1, len(points))
         points = points[np.argsort(-points.trace(axis1=1, axis2=2))[:n_points]]
     points -= np.eye(p)
     points /= np.sqrt(len(points))
-    noise_level = 4 * (size + p) / x.n
+    noise_level = white_noise_level(size, p, x.n)
     start = white.start_from(init)
     rotation = symmetric(points, start=start, tol=tol, max_iter=max_iter, noise_level=noise_level)
     details = {"window": window, "points": len(points)}

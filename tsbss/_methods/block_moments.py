@@ -6,6 +6,7 @@ import numpy as np
 
 from tsbss._core.errors import require_memory
 from tsbss._core.sample import ILL_CONDITIONED, Sample, White
+from tsbss._methods.steps import LAG_ZERO
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.diagonalization import eigen
 from tsbss._numerics.moments import (
@@ -17,7 +18,6 @@ from tsbss._numerics.moments import (
 from tsbss._numerics.small import congruent
 from tsbss._numerics.whitening import Whitening
 
-LAG_ZERO = np.zeros(1, dtype=np.int64)
 SINGULAR = 1e-12  # the ratio of a covariance matrix's extreme eigenvalues
 
 
@@ -55,6 +55,7 @@ def white_moments(x: Sample, cuts: Indices, lags: Indices) -> tuple[White, Array
 
 
 def inverse_root(covariance: Array, where: str) -> Array:
+    """Filters that whiten this matrix; `where` says what it is pooled over, for the error."""
     values, vectors = eigen(covariance)
     if values[0] <= SINGULAR * max(values[-1], 1):
         raise ValueError(

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tsbss._inference.covariance import Covariance
-from tsbss._methods.limits import check_mixing, check_sources, closed_form
+from tsbss._methods.known_models import check_mixing, check_sources, closed_form
 from tsbss._theory.information import least_error
 from tsbss._theory.limits import as_linear
 from tsbss.simulate import IID, Process

@@ -7,12 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsbss._core.errors import (
-    RankWarning,
-    require_memory,
-    warn,
-    warn_unconverged,
-)
+from tsbss._core.errors import require_memory, warn_unconverged
 from tsbss._core.inputs import Data, read_sample
 from tsbss._core.options import (
     MAX_ITER,
@@ -30,7 +25,7 @@ from tsbss._numerics.diagonalization import Rotation, deflation, flury_gautschi,
 from tsbss._numerics.small import congruent, strongest_first
 from tsbss._numerics.stacks import make_peaks_positive, scan, weighted_strengths, with_unit_traces
 from tsbss._numerics.threads import one_blas_thread
-from tsbss._results.assembly import rank_message
+from tsbss._results.assembly import warn_of_rank
 from tsbss._results.building_blocks import JointDiagonalization, Whitened
 
 Method = Literal["jacobi", "deflation", "flury-gautschi", "uwedge", "ffdiag", "acdc", "pham"]
@@ -69,9 +64,8 @@ def whiten(x: Data, /, *, missing: Missing = "raise") -> Whitened:
     sample, layout = read_sample(x, missing, min_channels=1)
     whitening = sample.whiten().whitening
     matrix, inverse = whitening.matrix, whitening.inverse
-    if len(matrix) < sample.p:
-        warn(rank_message(whitening, layout), RankWarning)
-    else:
+    warn_of_rank(whitening, layout)
+    if len(matrix) == sample.p:
         rotation = nearest_orthogonal(inverse)
         matrix, inverse = rotation @ matrix, inverse @ rotation.T
     values = sample.project_in_place(matrix).values
@@ -197,15 +191,13 @@ def _solve(
             stack *= np.sqrt(weights)[:, None, None]
     if method == "acdc":
         require_memory(*oblique.acdc_memory(stack.shape[1]))
-    if (
-        start is None
-        and method not in _ORTHOGONAL
-        and (start := oblique.oblique_start(stack)) is None
-    ):
-        raise ValueError(
-            f'method="{method}" needs matrices that are not all singular in the same direction, '
-            "and these are. Leave out the redundant channels first, as whiten does."
-        )
+    if start is None and method not in _ORTHOGONAL:
+        start = oblique.oblique_start(stack)
+        if start is None:
+            raise ValueError(
+                f'method="{method}" needs matrices that are not all singular in the same '
+                "direction, and these are. Leave out the redundant channels first, as whiten does."
+            )
     if method in _LIKELIHOODS:
         weights = _equal_weights(len(stack)) if weights is None else weights
         return _LIKELIHOODS[method](stack, weights, start=start, tol=tol, max_iter=max_iter)

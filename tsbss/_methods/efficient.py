@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from tsbss._core.options import MAX_ITER, TOL, Lags, SharedOptions, check_choice, check_number
 from tsbss._core.sample import Sample
 from tsbss._inference.efficiency import compare_second_order
-from tsbss._numerics.arrays import Array, Indices
+from tsbss._methods.steps import rough_sobi, white_noise_level
+from tsbss._numerics.arrays import Indices
 from tsbss._numerics.contrasts import Autocorrelations
-from tsbss._numerics.diagonalization import Rotation, symmetric
+from tsbss._numerics.diagonalization import symmetric
 from tsbss._numerics.orthogonal import maximize
 from tsbss._results.estimator import estimator
 from tsbss._results.registry import SECOND_ORDER
@@ -80,7 +81,7 @@ def asobi(
     white = x.whiten(lags)
     start = white.start_from(init)
     if start is None:
-        start = _pilot(white.autocovariances).filters
+        start = rough_sobi(white.autocovariances, _PILOT_TOL)
     details: dict[str, Any] = {"lags": lags}
     if isinstance(power, str):
         check_choice("power", power, ["auto"])
@@ -147,21 +148,18 @@ def esobi(
     if len(sets) > 1:
         # Lags that hold only noise hardly disturb the fourth power, so one pilot serves all sets.
         pilot = Autocorrelations(white.autocovariances, power=4)
-        start = maximize(pilot, _pilot(pilot.matrices).filters, tol=_PILOT_TOL, max_iter=50).filters
+        rough = rough_sobi(pilot.matrices, _PILOT_TOL)
+        start = maximize(pilot, rough, tol=_PILOT_TOL, max_iter=50).filters
         names = pd.Index(map(_describe, sets), name="lags")
         sources = x.project(start @ white.whitening.matrix)
         table = compare_second_order(names, [SecondOrder(lags) for lags in sets], sources)
         best, details = int(table["chosen"].argmax()), {"candidates": table}
-    lags, noise_level = sets[best], 4 * (len(sets[best]) + x.p) / x.n
+    lags, noise_level = sets[best], white_noise_level(len(sets[best]), x.p, x.n)
     rotation = symmetric(
         stacks[best], start=None, tol=tol, max_iter=max_iter, noise_level=noise_level
     )
     details = {"lags": lags, **details}
     return Solution(white.whitening, rotation, SecondOrder(lags), details, {"lag_sets": [lags]})
-
-
-def _pilot(matrices: Array) -> Rotation:
-    return symmetric(matrices, start=None, tol=_PILOT_TOL, max_iter=30)
 
 
 def _checked_sets(x: Sample, lag_sets: Any) -> list[Indices]:

@@ -1,6 +1,5 @@
 """Separation by non-Gaussianity on the orthogonal maximiser: FastICA and EFICA."""
 
-from itertools import pairwise
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -9,15 +8,10 @@ from numpy.typing import ArrayLike
 
 from tsbss._core.options import MAX_ITER, TOL, SharedOptions, check_choice
 from tsbss._core.sample import Sample
+from tsbss._methods.contrast_option import Contrast, offers_choice, read_contrasts
+from tsbss._methods.steps import white_rows
 from tsbss._numerics.arrays import Array
-from tsbss._numerics.functions import (
-    ABSOLUTE,
-    CONTRASTS,
-    LOG_COSH,
-    SQUARE,
-    Elementwise,
-    Function,
-)
+from tsbss._numerics.functions import ABSOLUTE, LOG_COSH, SQUARE, Function
 from tsbss._numerics.non_gaussianity import (
     NonGaussianity,
     least_gaussian,
@@ -28,8 +22,6 @@ from tsbss._numerics.non_gaussianity import (
 from tsbss._results.estimator import estimator
 from tsbss._results.solution import Solution
 from tsbss._theory.independent import FastICATheory, gaussian_tie_pvalues
-
-Contrast = Literal["logcosh", "exp", "cube"] | tuple[Elementwise, Elementwise, Elementwise]
 
 _PILOT_TOL = 1e-3
 
@@ -84,10 +76,15 @@ def fastica(
     True
     """
     check_choice("method", method, ("symmetric", "deflation", "squared"))
-    adaptive = isinstance(contrast, list) or (isinstance(contrast, str) and contrast == "auto")
-    names, functions = _candidates(contrast, method) if adaptive else _named([contrast])
+    adaptive = offers_choice(contrast)
+    if adaptive and method != "deflation":
+        raise ValueError(
+            f'contrast may be a list or "auto" only with method="deflation"; got {method=}. Give '
+            "one name, or your own G, G' and G'' as a tuple."
+        )
+    names, functions = read_contrasts(contrast)
     white = x.whiten()
-    y, start = x.project(white.whitening.matrix).values.T, white.start_from(init)
+    y, start = white_rows(x, white.whitening), white.start_from(init)
     outer = SQUARE if method == "squared" else ABSOLUTE
     details: dict[str, Any] = {"method": method, "contrast": "chosen" if adaptive else names[0]}
     first_tol = max(tol, _PILOT_TOL) if method == "deflation" else tol
@@ -115,42 +112,6 @@ def fastica(
 def _precisions(z: Array, functions: list[Function]) -> Array:
     """1 / α, with a row for each component and a column for each contrast."""
     return np.column_stack([one_unit_terms(z, function).precision for function in functions])
-
-
-def _candidates(contrast: Any, method: str) -> tuple[list[str], list[Function]]:
-    if method != "deflation":
-        raise ValueError(
-            f'contrast may be a list or "auto" only with method="deflation"; got {method=}. Give '
-            "one name, or your own G, G' and G'' as a tuple."
-        )
-    if not contrast:
-        raise ValueError('contrast is an empty list; give at least one contrast, or "auto".')
-    return _named(list(CONTRASTS) if contrast == "auto" else contrast)
-
-
-def _named(contrasts: list[Any]) -> tuple[list[str], list[Function]]:
-    names = [c if isinstance(c, str) else f"own {n + 1}" for n, c in enumerate(contrasts)]
-    return ["own"] if names == ["own 1"] else names, list(map(_as_function, contrasts))
-
-
-def _as_function(contrast: Any) -> Function:
-    if isinstance(contrast, str):
-        return CONTRASTS[check_choice("contrast", contrast, CONTRASTS)]
-    if not (isinstance(contrast, tuple) and len(contrast) == 3 and all(map(callable, contrast))):
-        raise TypeError(
-            f"contrast must be a name, or a tuple of G and its two derivatives; got {contrast!r}."
-        )
-    function, points, step = Function(*contrast), np.array([[-2.1, -0.6, 0.3, 1.4]]), 1e-5
-    for integral, derivative in pairwise(contrast):
-        slopes = (integral(points + step) - integral(points - step)) / (2 * step)
-        if np.shape(derivative(points)) != points.shape or not np.allclose(
-            derivative(points), slopes, atol=1e-6
-        ):
-            raise ValueError(
-                "contrast must be elementwise functions G, G' and G'', but one is not the "
-                "derivative of the one before."
-            )
-    return function
 
 
 @estimator(
@@ -193,8 +154,13 @@ def efica(
     >>> tsbss.efica(sample.x).md_index(sample.mixing) < 0.05
     True
     """
+    return solve_efica(x, init, tol=tol, max_iter=max_iter)
+
+
+def solve_efica(x: Sample, init: ArrayLike | None, *, tol: float, max_iter: int) -> Solution:
+    """The body of `efica`, which is also a step of `combi` and `efws`."""
     white = x.whiten()
-    y = x.project(white.whitening.matrix).values.T
+    y = white_rows(x, white.whitening)
     objective = NonGaussianity(y, LOG_COSH)
     pilot = least_gaussian(objective, white.start_from(init), tol=tol, max_iter=max_iter)
     filters, precisions = refined_by_pairs(y, pilot.filters)

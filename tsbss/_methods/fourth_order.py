@@ -1,21 +1,18 @@
 """Separation by lagged fourth moments: gFOBI, gJADE and PVC."""
 
-import math
 from typing import Unpack
 
 from numpy.typing import ArrayLike
 
 from tsbss._core.errors import require_memory
 from tsbss._core.options import MAX_ITER, TOL, Lags, SharedOptions
-from tsbss._core.sample import Sample, White
+from tsbss._core.sample import Sample
+from tsbss._methods.steps import require_room_for_all_moments, whitened
 from tsbss._numerics import fourth_moments
-from tsbss._numerics.arrays import Array
 from tsbss._numerics.diagonalization import Rotation, eigen, symmetric
 from tsbss._results.estimator import estimator
 from tsbss._results.solution import Solution
 from tsbss._theory.fourth_order import GeneralizedFOBI, GeneralizedJADE, PrincipalVolatility
-
-_WORKING_COPIES = 12  # of the matrix of all fourth moments, with two lags in progress
 
 
 @estimator(
@@ -179,18 +176,3 @@ def pvc(x: Sample, /, *, lags: Lags = 12, **shared: Unpack[SharedOptions]) -> So
     values, vectors = eigen(fourth_moments.squared_covariances(rows, x.edges, lags))
     rotation = Rotation(vectors, values, converged=True, n_iter=0)
     return Solution(white.whitening, rotation, PrincipalVolatility(lags), {"lags": lags})
-
-
-def whitened(x: Sample, *, ddof: int = 1) -> tuple[White, Array]:
-    """The whitening, and the white series with a channel in each row, for divisor T - ddof."""
-    white, scale = x.whiten(), math.sqrt((x.n - ddof) / (x.n - 1))
-    return white, (scale * white.whitening.matrix).dot(x.values.T)
-
-
-def require_room_for_all_moments(title: str, x: Sample, instead: str = "gfobi or gsobi") -> None:
-    p = x.pca_components or x.p
-    require_memory(
-        _WORKING_COPIES * (p * p if x.is_complex else fourth_moments.packed_size(p)) ** 2,
-        f"The fourth moments that {title} needs of {p:,} channels",
-        f"Reduce the data with pca_components, or use {instead}.",
-    )

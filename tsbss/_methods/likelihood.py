@@ -8,13 +8,15 @@ from numpy.typing import ArrayLike
 
 from tsbss._core.options import MAX_ITER, TOL, SharedOptions, check_integer
 from tsbss._core.sample import Sample
+from tsbss._methods.steps import require_rows_for_autoregressions, rough_sobi, white_rows
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.densities import Autoregressive, Infomax, autoregressive_noise, has_all_lags
-from tsbss._numerics.diagonalization import Rotation, symmetric
+from tsbss._numerics.diagonalization import Rotation
 from tsbss._numerics.functions import LOG_COSH
 from tsbss._numerics.likelihood import maximize_likelihood
 from tsbss._numerics.moments import by_channel
 from tsbss._numerics.non_gaussianity import NonGaussianity, least_gaussian
+from tsbss._results.arguments import check_flag
 from tsbss._results.estimator import estimator
 from tsbss._results.solution import Solution
 from tsbss._theory.independent import gaussian_tie_pvalues
@@ -67,10 +69,9 @@ def infomax(
     >>> tsbss.infomax(sample.x).md_index(sample.mixing) < 0.1
     True
     """
-    if not isinstance(extended, bool):
-        raise TypeError(f"extended must be True or False; got {extended!r}.")
+    extended = check_flag("extended", extended)
     white = x.whiten()
-    y, start = x.project(white.whitening.matrix).values.T, white.start_from(init)
+    y, start = white_rows(x, white.whitening), white.start_from(init)
     start = _rough_fastica(y) if start is None else start
     rotation = maximize_likelihood(Infomax(y, extended), start, tol=tol, max_iter=max_iter)
     details = {"method": "extended" if extended else "plain"}
@@ -123,28 +124,17 @@ def entropy_rate_ica(
     """
     lags = x.lags(check_integer("order", order), name="order")
     white = x.whiten(lags)
-    _require_rows(x, order, len(white.whitening.matrix))
-    y = x.project(white.whitening.matrix).values.T
+    require_rows_for_autoregressions(x, order, len(white.whitening.matrix))
+    y = white_rows(x, white.whitening)
     density = Autoregressive(y, x.edges, order)
-    by_lags = symmetric(white.autocovariances, start=None, tol=_PILOT_TOL, max_iter=30).filters
     pilots = [
         maximize_likelihood(density, start, tol=_PILOT_TOL, max_iter=50)
-        for start in (by_lags, _rough_fastica(y))
+        for start in (rough_sobi(white.autocovariances, _PILOT_TOL), _rough_fastica(y))
     ]
     best = max(pilots, key=_log_likelihood).filters
     rotation = maximize_likelihood(density, best, tol=tol, max_iter=max_iter)
     ties = partial(entropy_rate_tie_pvalues, lags=lags)
     return Solution(white.whitening, rotation, None, {"order": int(order)}, tie_test=ties)
-
-
-def _require_rows(x: Sample, order: int, p: int) -> None:
-    """With fewer, some combination of channels and lags is predicted almost without error."""
-    usable, needed = int(has_all_lags(x.edges, order).sum()), 2 * (p + order)
-    if usable < needed:
-        raise ValueError(
-            f"order={order} with {p} sources needs {needed} rows that have all their lags; x has "
-            f"{usable}. Use a smaller order."
-        )
 
 
 def entropy_rate_tie_pvalues(sources: Sample, lags: Indices) -> Array:

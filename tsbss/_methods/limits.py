@@ -12,13 +12,21 @@ from tsbss._core.errors import ConvergenceWarning, require_memory, warn
 from tsbss._core.options import Seed, check_choice, check_integer
 from tsbss._core.sample import Sample
 from tsbss._inference.bootstrap import matched
-from tsbss._inference.covariance import Covariance, Estimate
+from tsbss._inference.covariance import Covariance
 from tsbss._inference.error_estimates import sandwich_error
 from tsbss._methods import registered
-from tsbss._numerics.arrays import Array, Indices
+from tsbss._methods.known_models import (
+    UNITS_NOTE,
+    check_mixing,
+    check_sources,
+    closed_form,
+    true_estimate,
+)
+from tsbss._numerics.arrays import Indices
+from tsbss._results.public import frozen
 from tsbss._results.solution import Estimator, Solution
 from tsbss._theory.equations import IIDTheory, Theory
-from tsbss._theory.errors import RelativeError, SampledError
+from tsbss._theory.errors import SampledError
 from tsbss._theory.independent import FastICATheory
 from tsbss._theory.limits import as_linear, exact_limit
 from tsbss._theory.second_order import SecondOrder
@@ -26,7 +34,6 @@ from tsbss.simulate import IID, Process
 
 _PIECES = 10
 _TIE_LEVEL = 1e-6  # a pair that the path barely tells apart gives no usable limit either
-_UNITS = "In parentheses: the limits of the standard errors times the root of T."
 
 
 def limiting_covariance(
@@ -106,21 +113,9 @@ def limiting_covariance(
     if not isinstance(theory, SecondOrder):
         _warn_of_sixth_moments(method, sources)
     error, spread = _simulated_limit(theory, fitted)
-    label, notes = f"{method.title}, simulated", (_UNITS, f"From a path of {n:,} observations.")
-    truth = _truth(matrix, order)
+    label, notes = f"{method.title}, simulated", (UNITS_NOTE, f"From a path of {n:,} observations.")
+    truth = true_estimate(matrix, order)
     return Covariance(label, 1, error, truth, monte_carlo_error=spread, _notes=notes)
-
-
-def closed_form(label: str, error: RelativeError, mixing: Array, order: Indices) -> Covariance:
-    """An exact limit, from an error whose rows belong to the sources in this order."""
-    return Covariance(
-        label, 1, error, _truth(mixing, order), monte_carlo_error=0.0, _notes=(_UNITS,)
-    )
-
-
-def _truth(mixing: Array, order: Indices) -> Estimate:
-    channels: Any = [f"X{j + 1}" for j in range(len(mixing))]
-    return Estimate(np.linalg.inv(mixing)[order], mixing[:, order], order.argsort(), channels)
 
 
 def _pilot(method: Estimator, options: dict[str, Any], p: int) -> Solution | None:
@@ -204,14 +199,7 @@ def _resolved(estimator: Any, options: dict[str, Any]) -> tuple[Estimator, dict[
             f"got {min(unknown)!r}."
         )
     # The options are read twice, and a start is for the mixed data rather than for the sources.
-    kept = {name: value for name, value in options.items() if name != "init"}
-    return method, {name: tuple(v) if hasattr(v, "__next__") else v for name, v in kept.items()}
-
-
-def check_sources(sources: Sequence[Process]) -> int:
-    if not (isinstance(sources, Sequence) and all(isinstance(s, Process) for s in sources)):
-        raise TypeError(f"sources must be a list of ARMA, GARCH, SV or IID; got {sources!r}.")
-    return check_integer("The number of sources", len(sources), 2)
+    return method, {name: frozen(value) for name, value in options.items() if name != "init"}
 
 
 def _require_fourth_moments(sources: Sequence[Process]) -> None:
@@ -221,15 +209,3 @@ def _require_fourth_moments(sources: Sequence[Process]) -> None:
                 f"sources must have finite fourth moments, or the estimate does not converge at "
                 f"the rate √T; source {number}, {source!r}, has none. Use lighter tails."
             )
-
-
-def check_mixing(mixing: ArrayLike | None, p: int) -> Array:
-    matrix = np.eye(p) if mixing is None else np.array(mixing, dtype=float)
-    if matrix.shape != (p, p) or not np.isfinite(matrix).all():
-        raise ValueError(
-            f"mixing must be a finite {p} x {p} matrix, for {p} sources; got shape {matrix.shape}."
-        )
-    sizes = np.abs(matrix).max(axis=1, keepdims=True)  # the channels' units do not matter
-    if (rank := np.linalg.matrix_rank(matrix / np.where(sizes > 0, sizes, 1))) < p:
-        raise ValueError(f"mixing must be invertible; got rank {rank} for {p} sources.")
-    return matrix

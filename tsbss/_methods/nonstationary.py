@@ -1,33 +1,24 @@
 """Separation by changes from one block of time to the next: NSS-SD, NSS-JD and NSS-TD-JD."""
 
 import math
-from itertools import pairwise
-from typing import Any, Literal, Unpack, get_args
+from typing import Unpack, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsbss._core.blocks import Blocks, block_edges, subject_edges
-from tsbss._core.errors import require_memory
+from tsbss._core.blocks import Blocks, block_edges
 from tsbss._core.options import MAX_ITER, TOL, Lags, SharedOptions, check_choice
-from tsbss._core.sample import Sample, White
-from tsbss._methods.block_moments import (
-    LAG_ZERO,
-    SINGULAR,
-    block_moments,
-    inverse_root,
-    white_moments,
-)
-from tsbss._methods.standardised import Robust, start_after, white_rows
-from tsbss._numerics.arrays import Array, Indices, identity
-from tsbss._numerics.diagonalization import Rotation, eigen, symmetric
-from tsbss._numerics.moments import block_autocovariances, centre_groups
+from tsbss._core.sample import Sample
+from tsbss._methods.block_moments import SINGULAR, block_moments, inverse_root
+from tsbss._methods.blockwise import Moments, block_details, blockwise
+from tsbss._methods.standardised import Robust
+from tsbss._methods.steps import LAG_ZERO
+from tsbss._numerics.arrays import Array
+from tsbss._numerics.diagonalization import Rotation, eigen
 from tsbss._numerics.signs import standardise
 from tsbss._results.estimator import estimator
 from tsbss._results.solution import Solution
 from tsbss._theory.changing_ties import BlockTies
-
-Moments = Literal["classical", "robust"]
 
 
 @estimator(
@@ -80,7 +71,7 @@ def nss_sd(
             f"NSS-SD compares two blocks; got {len(cuts) - 1}. Give blocks=2 or one cut point, or "
             "use nss_jd."
         )
-    details, ties = _details(cuts, method), BlockTies(cuts, LAG_ZERO, cuts, method == "robust")
+    details, ties = block_details(cuts, method), BlockTies(cuts, LAG_ZERO, cuts, method == "robust")
     if method == "classical":
         moments = block_moments(x, cuts)
         rotation = _compare(moments.covariances)
@@ -141,7 +132,7 @@ def nss_jd(
     >>> tsbss.nss_jd(sample.x).md_index(sample.mixing) < 0.1
     True
     """
-    return _blockwise(x, blocks, LAG_ZERO, method, init, tol, max_iter)
+    return blockwise(x, blocks, LAG_ZERO, method, init, tol, max_iter)
 
 
 @estimator(
@@ -203,69 +194,8 @@ def nss_td_jd(
     True
     """
     lags = x.lags(lags, first=0)
-    solution = _blockwise(x, blocks, lags, method, init, tol, max_iter)
+    solution = blockwise(x, blocks, lags, method, init, tol, max_iter)
     return solution._replace(details={**solution.details, "lags": lags})
-
-
-def diagonalize_blocks(
-    stack: Array, cuts: Indices, lags: Indices, start: Array | None, tol: float, max_iter: int
-) -> Rotation:
-    """Diagonalise the blocks x K x p x p moments of a white series, which are overwritten."""
-    n_blocks, _, p, _ = stack.shape
-    if 0 in (listed := lags.tolist()):  # changes no rotation, and gives white noise the strength 0
-        stack[:, listed.index(0)] -= identity(p)
-    variance = sum([1 / (stop - start) for start, stop in pairwise(cuts.tolist())]) / n_blocks
-    filters, strengths, converged, n_iter = symmetric(
-        stack.reshape(-1, p, p),
-        start=start,
-        tol=tol,
-        max_iter=max_iter,
-        noise_level=4 * (n_blocks * (len(lags) + 1) + p) * variance,
-    )
-    return Rotation(filters, strengths / n_blocks, converged, n_iter)
-
-
-def _blockwise(
-    x: Sample,
-    blocks: Blocks,
-    lags: Indices,
-    method: str,
-    init: ArrayLike | None,
-    tol: float,
-    max_iter: int,
-) -> Solution:
-    check_choice("method", method, get_args(Moments))
-    cuts, subjects = block_edges(blocks, x, lags), subject_edges(x)
-    count = (len(cuts) - 1) * len(lags)
-    require_memory(
-        3 * count * x.p**2, f"{count:,} matrices of {x.p:,} channels", "Use fewer blocks or lags."
-    )
-    details, ties = _details(cuts, method), BlockTies(cuts, lags, subjects, method == "robust")
-    if method == "robust":
-        robust = Robust.hettmansperger_randles(x, subjects, tol, max_iter)
-        stack = block_autocovariances(robust.signs().values, x.edges, cuts, lags)
-        rotation = diagonalize_blocks(stack, cuts, lags, robust.start_from(init), tol, max_iter)
-        return robust.solution(rotation, details, ties)
-    if len(subjects) == 2:
-        white, stack = white_moments(x, cuts, lags)
-        rotation = diagonalize_blocks(stack, cuts, lags, white.start_from(init), tol, max_iter)
-        return Solution(white.whitening, rotation, details=details, tie_test=ties)
-    white = x.whiten()
-    within, stack = _moments_within(subjects, x, white, cuts, lags)
-    rotation = diagonalize_blocks(
-        stack, cuts, lags, start_after(within, white, init), tol, max_iter
-    )
-    rotation = rotation._replace(filters=rotation.filters @ within)
-    return Solution(white.whitening, rotation, details=details, tie_test=ties)
-
-
-def _moments_within(
-    subjects: Indices, x: Sample, white: White, cuts: Indices, lags: Indices
-) -> tuple[Array, Array]:
-    """Centre each subject, whose baseline is no source, and whiten again: the map and moments."""
-    rows = centre_groups(white_rows(x, white.whitening), subjects)
-    within = inverse_root(rows @ rows.T / (x.n - 1), "every subject")
-    return within, within @ block_autocovariances(rows.T, x.edges, cuts, lags) @ within.T
 
 
 def _compare(scatters: Array) -> Rotation:
@@ -274,8 +204,3 @@ def _compare(scatters: Array) -> Rotation:
     shares, vectors = eigen(root.dot(scatters[1]).dot(root.T))
     factors = [max(share, SINGULAR) / max(1 - share, SINGULAR) for share in shares.tolist()]
     return Rotation(vectors.dot(root), np.array([math.log(f) ** 2 for f in factors]), True, 0)
-
-
-def _details(cuts: Indices, method: str) -> dict[str, Any]:
-    named = {"method": method} if method == "robust" else {}
-    return named | {"blocks": len(cuts) - 1, "block_edges": cuts}

@@ -8,6 +8,7 @@ import pandas as pd
 from tsbss._core.inputs import Data, read_sample
 from tsbss._core.options import MAX_ITER, TOL, Missing, check_choice, check_stopping
 from tsbss._core.response import read_references
+from tsbss._methods.steps import white_rows
 from tsbss._numerics.arrays import Array
 from tsbss._numerics.functions import ABSOLUTE, CONTRASTS
 from tsbss._numerics.nearest_components import nearest_components
@@ -89,7 +90,7 @@ def reference_ica(
 
     with threads_for(sample.values.size):
         whitening = sample.whiten().whitening
-        white = sample.project(whitening.matrix).values.T
+        white = white_rows(sample, whitening)
         if table.shape[1] > len(white):
             raise ValueError(
                 f"references has {table.shape[1]} columns, but x holds only {len(white)} "

@@ -33,7 +33,7 @@ def scatter_matrices(
 
     References
     ----------
-    It agrees with `multscatter` in R's JADE.
+    Agrees with `multscatter` in R's JADE.
 
     Examples
     --------

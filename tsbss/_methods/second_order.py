@@ -12,6 +12,7 @@ from tsbss._core.options import MAX_ITER, TOL, Lags, SharedOptions, check_choice
 from tsbss._core.sample import Sample, White
 from tsbss._core.summary import format_lags
 from tsbss._inference.dimension import estimate_dimension
+from tsbss._methods.steps import rough_sobi, white_noise_level
 from tsbss._numerics import oblique
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.diagonalization import DIAGONALIZERS, Rotation, eigenbasis, symmetric
@@ -139,7 +140,7 @@ def sobi(
     white = x.whiten(lags)
     details = {"method": method, "lags": lags}
     stopping: dict[str, Any] = {"tol": tol, "max_iter": max_iter}
-    noise_level = 4 * (len(lags) + x.p) / x.n  # more than rotating white noise can collect
+    noise_level = white_noise_level(len(lags), x.p, x.n)
 
     def rotate(white: White, init: ArrayLike | None = None) -> Rotation:
         diagonalizer, start = DIAGONALIZERS.get(method, symmetric), white.start_from(init)
@@ -188,7 +189,7 @@ def _oblique(
         )
     if method == "acdc":
         require_memory(*oblique.acdc_memory(len(identity)))
-    start = symmetric(stack, start=white.start_from(init), tol=_PILOT_TOL, max_iter=30).filters
+    start = rough_sobi(stack, _PILOT_TOL, white.start_from(init))
     if shares is not None:
         if method == "pham":
             sums = stack * shares[:, None, None]  # with one divisor, no correlation exceeds 1

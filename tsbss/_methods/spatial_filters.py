@@ -7,7 +7,7 @@ import pandas as pd
 
 from tsbss._core.epochs import read_epochs, read_labels, read_target
 from tsbss._core.inputs import Data
-from tsbss._core.options import MAX_ITER, TOL, Missing, check_integer, check_number, check_stopping
+from tsbss._core.options import MAX_ITER, TOL, Missing, check_number, check_stopping
 from tsbss._core.sample import Sample
 from tsbss._methods.block_moments import block_moments, first_singular, inverse_root
 from tsbss._numerics.arrays import Array, Indices
@@ -15,6 +15,7 @@ from tsbss._numerics.diagonalization import Rotation, eigenbasis, symmetric
 from tsbss._numerics.oblique import filtered, pham
 from tsbss._numerics.threads import own_threads
 from tsbss._numerics.whitening import Whitening
+from tsbss._results.arguments import check_n_components
 from tsbss._results.assembly import assemble
 from tsbss._results.registry import REGISTRY, register
 from tsbss._results.solution import Solution
@@ -80,7 +81,7 @@ def csp(
     check_number("regularization", regularization, 0, 1, closed=True)
     check_stopping(tol, max_iter)
     sample, layout, cuts = read_epochs(epochs, missing, pca_components)
-    _check_count(n_components, sample.p)
+    check_n_components(n_components, sample.p)
     codes, classes = read_labels(labels, len(cuts) - 1)
     with own_threads():
         whitening, lengths, covariances = _epoch_moments(sample, cuts, regularization)
@@ -155,7 +156,7 @@ def spoc(
     """
     check_number("regularization", regularization, 0, 1, closed=True)
     sample, layout, cuts = read_epochs(epochs, missing, pca_components)
-    _check_count(n_components, sample.p)
+    check_n_components(n_components, sample.p)
     y = read_target(target, len(cuts) - 1)
     with own_threads():
         whitening, lengths, covariances = _epoch_moments(sample, cuts, regularization)
@@ -215,11 +216,6 @@ def shortest_rows(whitening: Whitening) -> Array:
         return whitening.matrix
     span = np.linalg.qr(whitening.inverse).Q
     return whitening.matrix @ span @ span.T
-
-
-def _check_count(n_components: int | None, p: int) -> None:
-    if n_components is not None:
-        check_integer("n_components", n_components, 1, p)
 
 
 def _details(regularization: float) -> dict[str, float]:

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tsbss._core.sample import Sample, White
+from tsbss._methods.steps import white_rows
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.diagonalization import Rotation
-from tsbss._numerics.moments import by_channel
 from tsbss._numerics.outliers import whitening_despite_outliers
 from tsbss._numerics.signs import Standardised, spatial_signs, standardise
-from tsbss._numerics.whitening import Whitening, principal_part
+from tsbss._numerics.whitening import principal_part
 from tsbss._results.solution import Solution
 
 _NORMAL_MAD = 0.6744897501960817
@@ -25,10 +25,6 @@ def start_after(transform: Array, white: White, init: ArrayLike | None) -> Array
         return None
     inverse = white.whitening.inverse @ np.linalg.inv(transform)
     return white._replace(whitening=white.whitening._replace(inverse=inverse)).start_from(init)
-
-
-def white_rows(x: Sample, whitening: Whitening) -> Array:
-    return by_channel(x.project(whitening.matrix).values)
 
 
 def whiten_past_outliers(x: Sample) -> White:

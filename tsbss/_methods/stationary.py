@@ -7,7 +7,8 @@ import numpy as np
 from tsbss._core.blocks import DEFAULT_COUNT, Blocks, block_edges, equal_blocks
 from tsbss._core.options import MAX_ITER, TOL, SharedOptions, check_choice, check_integer
 from tsbss._core.sample import Sample
-from tsbss._methods.block_moments import LAG_ZERO, block_moments, first_singular, inverse_root
+from tsbss._methods.block_moments import block_moments, first_singular, inverse_root
+from tsbss._methods.steps import LAG_ZERO
 from tsbss._numerics.arrays import Array
 from tsbss._numerics.diagonalization import Rotation
 from tsbss._numerics.orthogonal import maximize, scattered_starts
@@ -94,14 +95,8 @@ def ssa(
     rotation, used = _analytic(means, covariances, shares), "analytic"
     if d and method != "analytic":
         if (singular := first_singular(covariances)) is None:
-            found = _least_divergent(
-                x,
-                whitening.matrix,
-                rotation.filters,
-                Stationarity(covariances, shares, d),
-                tol,
-                max_iter,
-            )
+            contrast = Stationarity(covariances, shares, d)
+            found = _least_divergent(x, whitening.matrix, rotation.filters, contrast, tol, max_iter)
             before = nested_divergences(covariances, shares, rotation.filters[:d])[-1]
             if method == "kl" or 2 * found.strengths[d - 1] < before:
                 rotation, used = found, "kl"

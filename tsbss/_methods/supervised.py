@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tsbss._core.errors import RankWarning, require_memory, warn, warn_unconverged
+from tsbss._core.errors import require_memory, warn_unconverged
 from tsbss._core.inputs import Data, read_sample
 from tsbss._core.options import (
     MAX_ITER,
@@ -29,7 +29,8 @@ from tsbss._numerics.slices import (
     spread_of_means,
 )
 from tsbss._numerics.threads import own_threads
-from tsbss._results.assembly import rank_message
+from tsbss._results.arguments import check_belongs
+from tsbss._results.assembly import warn_of_rank
 from tsbss._results.registry import register
 from tsbss._results.separation import Components
 from tsbss._results.supervised import SupervisedFit
@@ -124,10 +125,9 @@ def tssdr(
     importance = diagonals[:, order] / diagonals.sum()
     unmixing, mixing = signed_matrices(rotation.filters[order], whitening)
 
-    if len(unmixing) < sample.p:
-        warn(rank_message(whitening, layout), RankWarning)
+    warn_of_rank(whitening, layout)
     if not rotation.converged:
-        warn_unconverged(method.upper(), max_iter)
+        warn_unconverged(method.upper(), rotation.n_iter)
     used = tuple(int(numbers.max()) + 1 for numbers in slicings)
     details = {"method": method, "lags": lags, "slices": used}
     sources, strengths = sample.project_in_place(unmixing), importance.sum(axis=0)
@@ -156,12 +156,12 @@ def _slice_counts(slices: Any, method: str) -> list[int]:
 
 
 def _weights(weight: float | None, method: str) -> list[float]:
-    if method == "tssh":
-        share = 0.5 if weight is None else check_number("weight", weight, 0, 1, closed=True)
-        return [1 - share, share]
-    if weight is not None:
-        raise ValueError(f'weight belongs to method="tssh"; got method={method!r}.')
-    return [1.0]
+    """The share of each part of the method."""
+    check_belongs("weight", weight, method, "tssh")
+    if method != "tssh":
+        return [1.0]
+    share = 0.5 if weight is None else check_number("weight", weight, 0, 1, closed=True)
+    return [1 - share, share]
 
 
 def _sliced(response: Response, count: int) -> Indices:

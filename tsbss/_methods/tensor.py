@@ -10,7 +10,8 @@ from tsbss._core.blocks import Blocks
 from tsbss._core.errors import require_memory
 from tsbss._core.options import MAX_ITER, TOL, Lags, check_integer
 from tsbss._core.tensors import Mode
-from tsbss._methods.tensor_blocks import blockwise_mode
+from tsbss._methods.blockwise import blockwise_mode
+from tsbss._methods.steps import LAG_ZERO, white_noise_level
 from tsbss._numerics import fourth_moments, tensor_moments
 from tsbss._numerics.diagonalization import eigenbasis, symmetric
 from tsbss._results.tensor_estimator import ModeSolution, TensorOptions, modewise
@@ -105,7 +106,7 @@ def tensor_sobi(
         start=None,
         tol=tol,
         max_iter=max_iter,
-        noise_level=4 * (len(lags) + x.p) / (x.n * x.n_fibres),
+        noise_level=white_noise_level(len(lags), x.p, x.n * x.n_fibres),
     )
     return ModeSolution(rotation, {"lags": lags})
 
@@ -270,7 +271,7 @@ def tensor_nss_jd(
     >>> tsbss.tensor_nss_jd(sample.x).md_index(sample.mixing) < 0.1
     True
     """
-    return blockwise_mode(x, blocks, x.lags([0], first=0), tol, max_iter)
+    return blockwise_mode(x, blocks, LAG_ZERO, tol, max_iter)
 
 
 @modewise(

@@ -17,7 +17,7 @@ from tsbss._core.options import (
     check_stopping,
 )
 from tsbss._core.sample import Sample, White
-from tsbss._methods.standardised import white_rows
+from tsbss._methods.steps import white_noise_level, white_rows
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.diagonalization import Rotation, symmetric
 from tsbss._numerics.drift import (
@@ -29,7 +29,7 @@ from tsbss._numerics.drift import (
     strongest_frequency,
 )
 from tsbss._numerics.sign_rule import signed_matrices
-from tsbss._results.assembly import rank_message
+from tsbss._results.assembly import warn_of_rank
 from tsbss._results.registry import register
 from tsbss._results.time_varying import TimeVaryingFit
 
@@ -114,8 +114,7 @@ def tv_sobi(
     require_memory(
         40 * (len(lags) + 1) * sample.p**2, f"TV-SOBI of {sample.p:,} channels", "Use fewer lags."
     )
-    n_rows = sum(part.n_rows for part in layout.parts)
-    times = np.arange(n_rows) if layout.complete is None else np.flatnonzero(layout.complete)
+    times = np.arange(sample.n) if layout.complete is None else np.flatnonzero(layout.complete)
     is_sought = drift == "periodic" and frequency == "auto"
     white = sample.whiten(lags) if is_sought else sample.whiten()
     rows = white_rows(sample, white.whitening)
@@ -123,7 +122,7 @@ def tv_sobi(
     check_integer("n_components", kept, 1, len(rows))
     if is_sought:
         frequency = _find_frequency(white, rows, times, lags)
-    model = Drift(n_rows, None if isinstance(frequency, str) else float(frequency))
+    model = Drift(layout.n_rows, None if isinstance(frequency, str) else float(frequency))
 
     basis, with_zero = model.basis(times), np.append(0, lags)
     products = _Products(*normal_equations(rows, basis, sample.edges, with_zero))
@@ -135,8 +134,7 @@ def tv_sobi(
     relative = filters @ _with_identity(rates) @ np.linalg.inv(filters)
     sources = solve_each(relative, basis, filters @ rows)
     scales = sources.std(axis=1, ddof=1, keepdims=True)
-    if len(rows) < (pca_components or sample.p):
-        warn(rank_message(white.whitening, layout), RankWarning)
+    warn_of_rank(white.whitening, layout, pca_components)
     fit = TimeVaryingFit(
         converged=rotation.converged,
         n_iter=rotation.n_iter,
@@ -151,14 +149,14 @@ def tv_sobi(
         _details={"drift": drift, "method": method, "lags": lags},
     )
     if not fit.converged:
-        message = f"TV-SOBI did not converge in {fit.n_iter} iterations. {_REMEDY}"
-        warn(message, ConvergenceWarning)
+        warn(
+            f"TV-SOBI did not converge in {fit.n_iter} iterations. If the drift is large, fit a "
+            "shorter stretch; otherwise raise max_iter, or use sobi.",
+            ConvergenceWarning,
+        )
     elif fit._singularity:
         warn(fit._singularity, RankWarning)
     return fit
-
-
-_REMEDY = "If the drift is large, fit a shorter stretch; otherwise raise max_iter, or use sobi."
 
 
 def _check_variant(drift: str, frequency: float | str, method: str) -> None:
@@ -167,7 +165,10 @@ def _check_variant(drift: str, frequency: float | str, method: str) -> None:
     if isinstance(frequency, str):
         check_choice("frequency, unless it is a number,", frequency, ("auto",))
     elif drift == "linear":
-        raise ValueError(f'frequency belongs to drift="periodic"; got {frequency!r} without it.')
+        raise ValueError(
+            f'frequency belongs to drift="periodic"; got drift="{drift}". Leave frequency out, or '
+            "change the drift."
+        )
     else:
         check_number("frequency, in cycles per row,", frequency, 0, 0.5)
     if drift == "periodic" and method == "second-order":
@@ -176,7 +177,9 @@ def _check_variant(drift: str, frequency: float | str, method: str) -> None:
 
 def _find_frequency(white: White, rows: Array, times: Indices, lags: Indices) -> float:
     if len(times) < 32:
-        raise ValueError(f'frequency="auto" needs at least 32 rows; x has {len(times)}.')
+        raise ValueError(
+            f'frequency="auto" needs at least 32 rows; x has {len(times)}. Give the frequency.'
+        )
     filters = symmetric(white.autocovariances, start=None, tol=1e-6, max_iter=100).filters
     autocorrelations = np.vecdot(filters @ white.autocovariances, filters)
     return strongest_frequency(filters @ rows, times - times[0], lags, autocorrelations)
@@ -216,7 +219,7 @@ def _estimate(
     # What the term f_a(t) f_b(t + k) E_a R_k E_b' adds to each coefficient, for a and b from 1.
     aliases = (projection @ products.gram[:, terms])[:, :m].reshape(depth, m, m, m)[:, :, 1:, 1:]
     aliases = aliases.reshape(depth, m, -1)
-    noise = 4 * (depth + p) / n
+    noise = white_noise_level(depth, p, n)
     # Between tied sources any turning fits; left to chance it would keep the iteration going.
     ridge = noise if method == "iterated" else 1e-12
     excess, start = np.zeros_like(observed), None

@@ -79,7 +79,8 @@ def gsobi(
     >>> tsbss.gsobi(sample.x).md_index(sample.mixing) < 0.1
     True
     """
-    automatic = isinstance(weight, str) and bool(check_choice("weight", weight, ["auto"]))
+    if automatic := isinstance(weight, str):
+        check_choice("weight", weight, ["auto"])
     weight = 0.9 if automatic else check_number("weight", weight, 0, 1, closed=True)
     lags, squared_lags = x.lags(lags), x.lags(squared_lags, name="squared_lags")
     white = x.whiten(lags)
@@ -231,6 +232,7 @@ def fixna2(
     lags : int or sequence of int
         All lags from 1 to this, or exactly these.
     contrast : {"square", "logcosh"}
+        As for `vsobi`.
     {iteration}
     {shared}
 

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from tsbss._core.layout import component_labels
 from tsbss._core.options import MAX_ITER, TOL, SharedOptions, check_integer
 from tsbss._core.sample import Sample, White
-from tsbss._methods.fastica import efica
+from tsbss._methods.fastica import solve_efica
+from tsbss._methods.steps import n_with_all_lags, require_rows_for_autoregressions, rough_sobi
 from tsbss._numerics.arrays import Array
-from tsbss._numerics.diagonalization import Rotation, symmetric
+from tsbss._numerics.diagonalization import Rotation
 from tsbss._numerics.least_squares_ar import log_innovation_variances
 from tsbss._numerics.likelihood import maximize_likelihood
 from tsbss._numerics.oblique import GaussianModel, filtered, unit_rows
@@ -205,32 +206,21 @@ class _Found(NamedTuple):
         return self.interference.sum(axis=1)
 
 
-def _usable(x: Sample, order: int) -> int:
-    """The number of time points that have all their lags."""
-    return int(x.count_pairs(np.array([order]))[0])
-
-
 def _checked_order(x: Sample, order: int) -> int:
     order = check_integer("order", order, 1, x.n)
-    needed = 2 * (order + min(x.p, x.pca_components or x.p))
-    if (usable := _usable(x, order)) < needed:
-        raise ValueError(
-            f"order={order} needs at least {needed} rows that follow {order} unbroken others, and "
-            f"x has {usable}. Use a lower order, or sobi."
-        )
+    require_rows_for_autoregressions(x, order, x.pca_components or x.p)
     return order
 
 
 def _by_wasobi(
     x: Sample, white: White, order: int, init: ArrayLike | None, **stopping: Any
 ) -> _Found:
-    """Strongest first."""
-    start = white.start_from(init)
-    start = symmetric(white.autocovariances, start=start, tol=_PILOT_TOL, max_iter=30).filters
+    """WASOBI of the white series, strongest first."""
+    start = rough_sobi(white.autocovariances, _PILOT_TOL, white.start_from(init))
     stack = window_covariances(x, order, white.whitening.matrix)
     found = maximize_likelihood(GaussianModel(stack, log_innovation_variances), start, **stopping)
     filters, strengths = Solution(white.whitening, found).ordered()
-    leaks = interference(filtered(stack, filters)[1]) / _usable(x, order)
+    leaks = interference(filtered(stack, filters)[1]) / n_with_all_lags(x, order)
     return _Found("WASOBI", found._replace(filters=filters, strengths=strengths), leaks)
 
 
@@ -238,7 +228,8 @@ class _Alliance:
     """The components that have been accepted, and the mixture that is left."""
 
     def __init__(self, x: Sample, order: int, tol: float, max_iter: int) -> None:
-        self.order, self.stopping = _checked_order(x, order), {"tol": tol, "max_iter": max_iter}
+        self.order = _checked_order(x, order)
+        self.stopping: dict[str, Any] = {"tol": tol, "max_iter": max_iter}
         self.whitening = x.whiten().whitening
         self.rest = x.project(self.whitening.matrix)
         self.filters = np.eye(self.rest.p)
@@ -259,7 +250,7 @@ class _Alliance:
         return found._replace(rotation=found.rotation._replace(filters=filters))
 
     def efica(self) -> _Found:
-        solution = vars(efica)["estimator"].solve(self.rest, **self.stopping)
+        solution = solve_efica(self.rest, None, **self.stopping)
         filters, precisions = solution.ordered()
         # Source j is kept out of row i by that row's own score, and by j's score through whitening.
         leaks = 1 / (1 + self.rest.n * (precisions[:, None] + precisions / (1 + precisions)))

@@ -6,8 +6,9 @@ import numpy as np
 
 from tsbss._core.cells import with_convergence
 from tsbss._core.saving import NotSavedError
-from tsbss._core.summary import Summary, Table, format_list, format_pvalue
+from tsbss._core.summary import Summary, Table, format_pvalue
 from tsbss._core.summed import SourceMoments
+from tsbss._inference.block_ties import tie_notes
 from tsbss._inference.covariance import MOST_PRINTED, unmixing_table
 from tsbss._inference.ties import LEVEL, tied_groups
 from tsbss._numerics.arrays import Array, Indices
@@ -116,16 +117,9 @@ def facts_of(fit: "Fit") -> list[str]:
 
 
 def _tie_notes(fit: "Fit", groups: list[Indices]) -> list[str]:
-    notes = []
-    for group in groups:
-        names = [fit.labels[place] for place in np.flatnonzero(np.isin(fit._shown, group))]
-        if names:
-            hidden = len(group) - len(names)
-            names += [f"{hidden} not kept"] * bool(hidden)
-            notes.append(
-                f"* {format_list(names)} cannot be told apart: they are determined only as a "
-                "subspace."
-            )
+    places = np.full(fit._components.sources.p, len(fit.labels))  # past the labels, if not shown
+    places[fit._shown] = range(len(fit.labels))
+    notes = tie_notes([np.sort(places[group]) for group in groups], fit.labels, "* ")
     test = f"pairwise tests at an overall level of {LEVEL}"
     if notes and fit._method.uses == ("non-Gaussianity",):
         notes.append(

@@ -19,10 +19,10 @@ def with_settings(title: str, details: Mapping[str, Any]) -> str:
         if name.endswith("lags"):
             settings.append(words.removesuffix("lags") + format_lags(value))
         elif isinstance(value, str | int):
-            settings.append(value if name == "method" else f"{words} {value}")
+            settings.append(str(value) if name == "method" else f"{words} {value}")
         elif isinstance(value, float):
             settings.append(f"{words} {value:.{12 if name == 'forgetting' else 4}g}")
-    return f"{title} ({'; '.join(map(str, settings))})" if settings else title
+    return f"{title} ({'; '.join(settings)})" if settings else title
 
 
 def count_observations(sources: Sample, layout: Layout, of: str) -> str:
