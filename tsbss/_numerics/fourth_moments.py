@@ -120,9 +120,9 @@ def _gram(moments: Moments, rows: Array, edges: Indices, lags: Indices) -> Array
         columns = moments(rows, edges, lag)
         return columns.dot(columns.T)
 
-    work = rows.shape[1] * packed_size(len(rows)) ** 2
+    work, floats = rows.shape[1] * packed_size(len(rows)) ** 2, 5 * packed_size(len(rows)) ** 2
     groups = (lags[some].tolist() for some in chunks(len(lags), work, 2**23))  # worth a thread
-    return sum_in_parallel(lambda group: sum(map(at_lag, group)), groups)
+    return sum_in_parallel(lambda group: sum(map(at_lag, group)), groups, floats)
 
 
 def cumulant_matrices(rows: Array, edges: Indices, lags: Indices) -> Array:
@@ -147,7 +147,8 @@ def banded_cumulant_matrices(rows: Array, band: int) -> Array:
         return _product_sums(rows, np.arange(piece.start, piece.stop), 0, columns)[0]
 
     m = packed_size(p)
-    fourth = sum_in_parallel(sums, chunks(n, m, max(2**20, n * m // 4)))
+    floats = 3 * m * (m if columns is None else len(columns))
+    fourth = sum_in_parallel(sums, chunks(n, m, max(2**20, n * m // 4)), floats)
     make_cumulants(fourth, rows.dot(rows.T), n, band)
     return unpack(fourth.T, p)
 

@@ -173,6 +173,7 @@ def _direct_sums(rows: Array, edges: Indices, lags: Indices, weights: Array | No
     return sum_in_parallel(
         lambda some: block_sums(rows, edges, lags, np.array([some.start, some.stop]), weights)[0],
         shares(n, work, _WORTH_A_THREAD, shortest=2048),
+        floats=3 * len(lags) * p * p,
     )
 
 
