@@ -34,8 +34,7 @@ def tdsep(x: Sample, /, *, lags: Lags = 12, **shared: Unpack[SharedOptions]) -> 
     Parameters
     ----------
     {x}
-    lags : int or sequence of int
-        All lags from 1 to this, or exactly these.
+    {lags}
     {shared}
 
     References

@@ -56,8 +56,7 @@ def asobi(
     Parameters
     ----------
     {x}
-    lags : int or sequence of int
-        All lags from 1 to this, or exactly these.
+    {lags}
     power : float or "auto"
         Above 1; 2 gives SOBI. "auto" takes the power from 1.5 to 6 with the least estimated
         `limiting_md2`. The table is `details["candidates"]`, and `plot("candidates")` draws it.

@@ -153,8 +153,7 @@ def pvc(x: Sample, /, *, lags: Lags = 12, **shared: Unpack[SharedOptions]) -> So
     Parameters
     ----------
     {x}
-    lags : int or sequence of int
-        All lags from 1 to this, or exactly these.
+    {lags}
     {shared}
 
     References

@@ -95,8 +95,7 @@ def sobi(
     Parameters
     ----------
     {x}
-    lags : int or sequence of int
-        All lags from 1 to this, or exactly these.
+    {lags}
     method : {"symmetric", "deflation", "uwedge", "ffdiag", "acdc", "pham"}
         Find all components at once, or the strongest first and each next one in what remains.
         The symmetric form is usually the more efficient.
@@ -155,8 +154,8 @@ def sobi(
     if whitening == "covariance":
         if n_sources != "auto":
             raise ValueError(
-                f'n_sources belongs to whitening="lagged"; got n_sources={n_sources!r} without it. '
-                "Use n_components to keep the strongest components."
+                f'n_sources belongs to whitening="lagged"; got whitening="{whitening}". Use '
+                "n_components to keep the strongest components."
             )
         theory = SecondOrder(lags, deflation=method == "deflation")
         if method in DIAGONALIZERS:

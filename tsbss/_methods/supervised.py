@@ -79,8 +79,7 @@ def tssdr(
         Sliced inverse regression takes the covariance of the slices' means, and misses symmetric
         effects such as a square. Sliced average variance estimation takes the mean of
         (I - covariance in the slice)², which sees them but needs more data. "tssh" adds the two.
-    lags : int or sequence of int
-        All lags from 1 to this, or exactly these.
+    {lags}
     slices : int, or two of them for "tssh", optional
         How many slices of equal size: by default 10 for "tsir", 5 for "tsave", and 10 and 2 for
         the parts of "tssh". Equal values share a slice, so ties can leave fewer and unequal

@@ -80,8 +80,7 @@ def tensor_sobi(
     Parameters
     ----------
     {x}
-    lags : int or sequence of int
-        All lags from 1 to this, or exactly these.
+    {lags}
     {stopping}
     {shared}
 

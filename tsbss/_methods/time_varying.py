@@ -78,8 +78,7 @@ def tv_sobi(
         For periodic drift, f in cycles per row, below 0.5. By default it is the sharpest peak in
         the periodograms of the products of SOBI's sources. A source that is itself a sinusoid has
         such peaks too; give the frequency then.
-    lags : int or sequence of int
-        All lags from 1 to this, or exactly these.
+    {lags}
     method : {"iterated", "first-order", "second-order"}
         What is done about the terms E R_k E' of the products. "first-order" ignores them, and is
         biased unless the drift is small. "second-order", for linear drift, regresses on t² too,

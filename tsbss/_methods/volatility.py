@@ -134,8 +134,7 @@ def vsobi(
     Parameters
     ----------
     {x}
-    lags : int or sequence of int
-        All lags from 1 to this, or exactly these.
+    {lags}
     contrast : {"square", "logcosh"}
         "logcosh" is the less sensitive to heavy tails.
     {iteration}
@@ -183,8 +182,7 @@ def fixna(
     Parameters
     ----------
     {x}
-    lags : int or sequence of int
-        All lags from 1 to this, or exactly these.
+    {lags}
     contrast : {"square", "logcosh"}
         The function G.
     {iteration}
@@ -229,8 +227,7 @@ def fixna2(
     Parameters
     ----------
     {x}
-    lags : int or sequence of int
-        All lags from 1 to this, or exactly these.
+    {lags}
     contrast : {"square", "logcosh"}
         As for `vsobi`.
     {iteration}

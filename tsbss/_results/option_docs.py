@@ -7,6 +7,8 @@ USUAL = {
     "{x}": """x : array, DataFrame, or a list of them
     Time in the rows and channels in the columns. A list holds segments, such as epochs or
     runs; no lagged pair crosses from one to the next.""",
+    "{lags}": """lags : int or sequence of int
+    All lags from 1 to this, or exactly these.""",
     "{iteration}": """init : array, optional
     An unmixing matrix to start from. The default start does not depend on the mixing.
 {stopping}""",

@@ -46,8 +46,7 @@ def esam_sobi(
     Parameters
     ----------
     {x}
-    lags : int or sequence of int
-        All lags from 1 to this, or exactly these.
+    {lags}
     {iteration}
     {shared}
 
@@ -95,8 +94,7 @@ def sam_sobi(
     Parameters
     ----------
     {x}
-    lags : int or sequence of int
-        All lags from 1 to this, or exactly these.
+    {lags}
     {iteration}
     {shared}
 
