@@ -8,6 +8,7 @@ import pandas as pd
 from tsbss._core.inputs import Data, read_sample
 from tsbss._core.options import MAX_ITER, TOL, Missing, check_choice, check_stopping
 from tsbss._core.response import read_references
+from tsbss._methods.steps import white_rows
 from tsbss._numerics.arrays import Array
 from tsbss._numerics.functions import ABSOLUTE, CONTRASTS
 from tsbss._numerics.nearest_components import nearest_components
@@ -51,8 +52,7 @@ def reference_ica(
 
     Parameters
     ----------
-    x : array, DataFrame, or a list of them
-        Time in the rows and channels in the columns. A list holds segments.
+    {x}
     references : array, Series or DataFrame, or a list of them
         A column of numbers or booleans for each reference, at the same times as x and in the same
         segments. If both have an index they are matched by it.
@@ -70,7 +70,7 @@ def reference_ica(
 
     References
     ----------
-    The aim is that of ICA-R in section III-A1 of Silva and others (2016), Blind source separation
+    The aim is that of ICA-R in section III-A1 of Silva et al. (2016), Blind source separation
     for unimodal and multimodal brain networks; what is computed is stated above.
 
     Examples
@@ -90,7 +90,7 @@ def reference_ica(
 
     with threads_for(sample.values.size):
         whitening = sample.whiten().whitening
-        white = sample.project(whitening.matrix).values.T
+        white = white_rows(sample, whitening)
         if table.shape[1] > len(white):
             raise ValueError(
                 f"references has {table.shape[1]} columns, but x holds only {len(white)} "

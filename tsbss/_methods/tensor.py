@@ -10,7 +10,8 @@ from tsbss._core.blocks import Blocks
 from tsbss._core.errors import require_memory
 from tsbss._core.options import MAX_ITER, TOL, Lags, check_integer
 from tsbss._core.tensors import Mode
-from tsbss._methods.tensor_blocks import blockwise_mode
+from tsbss._methods.blockwise import blockwise_mode
+from tsbss._methods.steps import LAG_ZERO, white_noise_level
 from tsbss._numerics import fourth_moments, tensor_moments
 from tsbss._numerics.diagonalization import eigenbasis, symmetric
 from tsbss._results.tensor_estimator import ModeSolution, TensorOptions, modewise
@@ -79,9 +80,8 @@ def tensor_sobi(
     Parameters
     ----------
     {x}
-    lags : int or sequence of int
-        All lags from 1 to this, or exactly these.
-    {iteration}
+    {lags}
+    {stopping}
     {shared}
 
     References
@@ -105,7 +105,7 @@ def tensor_sobi(
         start=None,
         tol=tol,
         max_iter=max_iter,
-        noise_level=4 * (len(lags) + x.p) / (x.n * x.n_fibres),
+        noise_level=white_noise_level(len(lags), x.p, x.n * x.n_fibres),
     )
     return ModeSolution(rotation, {"lags": lags})
 
@@ -139,7 +139,7 @@ def tensor_gfobi(
     {x}
     lags : int or sequence of int
         All lags from 0 to this, or exactly these. Lag 0 alone gives tensor FOBI.
-    {iteration}
+    {stopping}
     {shared}
 
     References
@@ -199,7 +199,7 @@ def tensor_gjade(
     {x}
     lags : int or sequence of int
         All lags from 0 to this, or exactly these. Lag 0 alone gives tensor JADE.
-    {iteration}
+    {stopping}
     {shared}
 
     References
@@ -254,7 +254,7 @@ def tensor_nss_jd(
     ----------
     {x}
     {blocks}
-    {iteration}
+    {stopping}
     {shared}
 
     References
@@ -270,7 +270,7 @@ def tensor_nss_jd(
     >>> tsbss.tensor_nss_jd(sample.x).md_index(sample.mixing) < 0.1
     True
     """
-    return blockwise_mode(x, blocks, x.lags([0], first=0), tol, max_iter)
+    return blockwise_mode(x, blocks, LAG_ZERO, tol, max_iter)
 
 
 @modewise(
@@ -302,7 +302,7 @@ def tensor_nss_td_jd(
     {blocks}
     lags : int or sequence of int
         All lags from 0 to this, or exactly these. No pair crosses from one block to the next.
-    {iteration}
+    {stopping}
     {shared}
 
     References
