@@ -250,3 +250,20 @@ class TestRooms:
         for sources, match in [(x * [1, 0], "column 1 is constant"), ([x, x], "one recording")]:
             with pytest.raises(ValueError, match=match):
                 room_mixture(sources)
+
+
+class TestSilence:
+    def test_it_costs_no_separation(self, room):
+        plain, padded = separate(room.x), separate(np.pad(room.x, [(100_000, 50_000), (0, 0)]))
+        assert padded.window == plain.window
+        assert_allclose(padded.sir(room.images)["after"], plain.sir(room.images)["after"], atol=2)
+        assert len(padded.sources) == len(room.x) + 150_000
+
+    def test_it_does_not_pass_for_a_change_of_loudness(self):
+        noises = np.random.default_rng(0).standard_normal((30_000, 2))
+        x = np.pad(room_mixture(noises, reverberation=64, rng=1).x, [(10_000, 0), (0, 0)])
+        assert "S1 and S2 cannot be told apart" in repr(separate(x))
+
+    def test_too_little_sound_is_refused(self, room):
+        with pytest.raises(ValueError, match="silent in all but"):
+            separate(np.pad(room.x[:1000], [(20_000, 20_000), (0, 0)]), window=1024)

@@ -356,3 +356,37 @@ def test_subjects_that_do_not_fit_together_are_named(sets):
 def test_problem_classes():
     methods = tsbss.group_ica, tsbss.tensor_ica, tsbss.joint_ica, tsbss.mcca_jica
     assert [method.estimator.problem for method in methods] == ["SDU", "SDU", "MDU", "MDU"]
+
+
+class TestBaseline:
+    """Raw images share an anatomy that is far larger than any source."""
+
+    @over(BY_ROWS)
+    @pytest.mark.parametrize("size", [2, 1000])
+    def test_it_displaces_no_map_of_a_group(self, method, size):
+        rng = np.random.default_rng(0)
+        maps, mixing = peaked(rng, 3000), rng.standard_normal((40, K))
+        subjects = subjects_of(rng, maps, [mixing] * 4)
+        anatomy = size * rng.gamma(4, size=(3000, 1))
+        fit = method([x + anatomy for x in subjects], n_components=K)
+        assert np.abs(np.corrcoef(maps.T, fit.group_sources.T)[:K, K:]).max(axis=1).min() > 0.99
+        assert fit[0].md_index(mixing) < 0.1
+        assert_allclose(fit[0].transform(subjects[0] + anatomy), fit[0].sources, atol=1e-6)
+
+    @pytest.mark.parametrize("sizes", [(2, 2), (1000, 0)])
+    def test_it_displaces_no_joint_source(self, sizes):
+        rng = np.random.default_rng(0)
+        mixing = rng.standard_normal((60, K))
+        pairs = zip(modalities_of(rng, [mixing] * 2)[1], sizes, strict=True)
+        sets = [x + size * rng.gamma(4, size=(len(x), 1)) for x, size in pairs]
+        for own, x in zip(tsbss.joint_ica(sets, n_components=K), sets, strict=True):
+            assert own.md_index(mixing) < 0.1
+            assert_allclose(own.transform(x), own.sources, atol=1e-6)
+
+    def test_time_courses_keep_their_means_without_one(self):
+        rng = np.random.default_rng(0)
+        mixing = 1 + rng.standard_normal((40, K))
+        fit = tsbss.group_ica(subjects_of(rng, peaked(rng, 3000), [mixing] * 4), n_components=K)
+        assert_allclose(
+            np.sort(fit[0].mixing.mean(axis=0)), np.sort(mixing.mean(axis=0)), atol=0.15
+        )

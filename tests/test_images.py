@@ -203,3 +203,17 @@ def test_random_field_has_its_moments_up_to_the_corner():
     assert_allclose(np.cov(draws.T), np.kron(0.8**down, (-0.5) ** across), atol=0.07)
     with pytest.raises(ValueError, match="2 axes"):
         field.sample((3, 3, 3))
+
+
+def test_a_flat_background_is_pointed_out_and_its_mask_may_come_from_a_file(estimate, sample):
+    rows, columns = np.indices((80, 100))
+    disc = np.hypot(rows - 40, columns - 50) < 38
+    pixels = (255 * (sample.x - sample.x.min()) / np.ptp(sample.x)).astype(np.uint8)
+    framed = pixels * disc[..., None]
+    fit = estimate(framed)
+    for text in (repr(fit), str(fit.summary())):
+        assert f"{1 - disc.mean():.0%} of the pixels equal a corner" in text
+    masked = estimate(framed, mask=255 * disc.astype(np.uint8))
+    assert_array_equal(masked.unmixing, estimate(pixels, mask=disc).unmixing)
+    assert masked.md_index(sample.mixing) < 0.15
+    assert "corner" not in repr(masked) + repr(estimate(pixels))

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import lfilter
 
 import tsbss
 from tsbss._methods import registered
@@ -337,3 +338,16 @@ def test_the_grouping_test_allows_for_volatility_clustering():
     pairs = np.triu_indices(16, 1)
     ours = GroupingQuestions.subspaces(fit).pvalues.to_numpy()[pairs]
     assert (ours < 0.05).mean() < 0.12 < (spearmanr(abs(fit.sources)).pvalue[pairs] < 0.05).mean()
+
+
+@pytest.mark.parametrize("phi", [0, 0.9])
+def test_the_leakage_is_the_spread_of_the_errors_in_persistent_series_too(phi):
+    rng, shares = np.random.default_rng(0), np.array([0.9, 0.4])
+    reported, errors = [], []
+    for _ in range(150):
+        common, *own = lfilter([1], [1, -phi], rng.standard_normal((3, 4000, 2)), axis=1)
+        fit = IVA_G([common * shares**0.5 + noise * (1 - shares) ** 0.5 for noise in own])
+        reported.append(fit.details["leakage"][0, 1])
+        errors.append([(w / w.diagonal()[:, None])[[0, 1], [1, 0]] for w in fit.unmixing])
+    least_determined = np.linalg.norm(np.reshape(errors, (150, -1)), 2) / np.sqrt(150)
+    assert_allclose(np.mean(reported), least_determined, rtol=0.2)

@@ -33,7 +33,6 @@ from ._methods.building_blocks import joint_diagonalize as joint_diagonalize
 from ._methods.building_blocks import whiten as whiten
 from ._methods.canonical import cca as cca
 from ._methods.canonical import mcca as mcca
-from ._methods.canonical import pls as pls
 from ._methods.catalogue import methods as methods
 from ._methods.convolutive import frequency_domain_ica as frequency_domain_ica
 from ._methods.efficient import asobi as asobi
@@ -60,6 +59,7 @@ from ._methods.nonstationary import nss_jd as nss_jd
 from ._methods.nonstationary import nss_sd as nss_sd
 from ._methods.nonstationary import nss_td_jd as nss_td_jd
 from ._methods.online import OnlineSOBI as OnlineSOBI
+from ._methods.partial_least_squares import pls as pls
 from ._methods.reference import reference_ica as reference_ica
 from ._methods.robust import LocationAndShape as LocationAndShape
 from ._methods.robust import esam_sobi as esam_sobi

@@ -18,7 +18,7 @@ TOPICS = {
     "Independent components": "jade fastica likelihood reference",
     "Change over time": "nonstationary time_varying stationary",
     "Tensors and images": "tensor images image",
-    "Several data sets": "subspaces multiset grouping canonical group",
+    "Several data sets": "subspaces multiset grouping canonical partial_least_squares group",
     "Supervised methods": "supervised spatial_filters",
     "Echoes and too few channels": "convolutive underdetermined mixing_only",
     "Baselines": "baselines noisy non_negative",

@@ -209,18 +209,26 @@ def read_image(x: Any, mask: ArrayLike | None, missing: str) -> tuple[Sample, Gr
             "axis 0 is the thin side of a volume, swap it with axis 1."
         )
     if mask is not None:
-        inside = np.asarray(mask)
-        if list(inside.shape) != shape or not np.isin(inside, (0, 1)).all() or inside.sum() <= p:
-            raise ValueError(
-                f"mask must be a {format_shape(shape)} array of booleans, True for the pixels to "
-                f"analyse, of which there must be more than {p}; got shape {inside.shape} with "
-                f"{np.count_nonzero(inside):,} set."
-            )
-        outside = (inside == 0)[..., None]
+        outside = ~_read_mask(mask, tuple(shape), p)[..., None]
         table = np.ma.masked_array(table, np.broadcast_to(outside.reshape(-1, 1), table.shape))
     sample, layout = read_sample(table, "skip")
     _refuse_missing(layout, [array], missing, name="x", exempt=outside)
     return replace(sample, edges=sample.edges[[0, -1]]), Grid(tuple(shape), layout.complete), layout
+
+
+def _read_mask(mask: ArrayLike, shape: Shape, p: int) -> Array:
+    given = np.asarray(mask)
+    if given.shape != shape:
+        raise ValueError(f"mask must be a {format_shape(shape)} array; got shape {given.shape}.")
+    inside = (given == 1) | (given == 255)  # as image files hold a mask
+    if (other := given[~inside & (given != 0)]).size:
+        raise ValueError(
+            f"mask must hold booleans, or 0 with 1 or 255; got {other[0]}. Pass a comparison, "
+            "such as mask > 0."
+        )
+    if (count := np.count_nonzero(inside)) <= p:
+        raise ValueError(f"mask must be True for more than {p} pixels; got {count}.")
+    return np.asarray(inside)
 
 
 def read_pixels(x: Any, missing: str, *, name: str, width: int) -> tuple[Array, Layout, Shape]:

@@ -11,8 +11,9 @@ import pandas as pd
 from tsbss._core.inputs import Data, as_dates, read_sample, segment_edges
 from tsbss._core.layout import Layout, Part
 from tsbss._core.options import Missing, check_choice
-from tsbss._core.sample import Sample
+from tsbss._core.sample import ILL_CONDITIONED, Sample
 from tsbss._numerics.arrays import Array
+from tsbss._numerics.threads import shares, sum_in_parallel
 from tsbss._numerics.whitening import Whitening
 
 DataSets: TypeAlias = Sequence[Data] | Mapping[Any, Data]
@@ -49,6 +50,18 @@ class Sets:
             np.matmul(matrix, sample.values.T, out=block)
         return rows
 
+    def correlations(self, whitenings: Sequence[Whitening], i: int, j: int) -> Array:
+        """Between the white series of two paired sets."""
+        x, y, a, b = self.samples[i], self.samples[j], whitenings[i], whitenings[j]
+        whiten_first = max(a.condition, b.condition) > ILL_CONDITIONED
+
+        def sums(rows: slice) -> Array:
+            u, v = x.values[rows], y.values[rows]
+            return (a.matrix @ u.T) @ (v @ b.matrix.T) if whiten_first else u.T.dot(v)
+
+        cross = sum_in_parallel(sums, shares(x.n, x.n * (x.p + y.p), 2**19)) / (x.n - 1)
+        return cross if whiten_first else a.matrix.dot(cross).dot(b.matrix.T)
+
 
 @contextmanager
 def naming(name: Hashable) -> Iterator[None]:
@@ -71,6 +84,17 @@ def named_sets(datasets: DataSets, min_sets: int = 2) -> dict[Hashable, Data]:
     if len(datasets) < min_sets:
         raise ValueError(f"datasets must hold {min_sets} or more data sets; got {len(datasets)}.")
     return dict(datasets if isinstance(datasets, Mapping) else enumerate(datasets))
+
+
+def named_pair(function: str, x: Any, y: Any) -> Mapping[Any, Data]:
+    """Two data sets, given as two arguments or as a list or dict."""
+    if y is not None:
+        return {"x": x, "y": y}
+    if not isinstance(x, Mapping | list | tuple):
+        raise TypeError(f"{function} needs two data sets, x and y; got one {type(x).__name__}.")
+    if len(x) != 2:
+        raise ValueError(f"{function} takes two data sets; got {len(x)}. For more, use mcca.")
+    return named_sets(x)
 
 
 def per_set(option: str, value: Any, names: Sequence[Hashable]) -> list[Any]:

@@ -27,6 +27,7 @@ from tsbss._core.sets import (
 )
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.long_products import filtered, leading_axes
+from tsbss._numerics.oblique import unit_rows
 from tsbss._numerics.whitening import Whitening
 
 Subject: TypeAlias = Data | Callable[[], Data]
@@ -36,6 +37,8 @@ Subjects: TypeAlias = Sequence[Subject] | Mapping[Any, Subject]
 _SPATIAL = "Rows are the samples: in spatial ICA a row is a voxel, and a column is a time point."
 _FUSION = "Rows are the samples, such as voxels, and a column is a subject."
 _CLEARLY_VARYING = 1e-5  # a share of the largest variance that rounding does not reach
+_UNCHANGING = 0.99  # a squared cosine with the constant column of a mixing matrix
+_SPARE_COLUMNS = 10  # with fewer, some mixture of the sources may be that constant by chance
 
 
 class Origin(NamedTuple):
@@ -113,6 +116,8 @@ def _one_pass(
         if alike:
             with naming(name):
                 whitening = principal_whitening(sample, count, k)
+                if remove_baseline([sample], whitening, k):
+                    whitening = principal_whitening(sample, count, k)
             start, end = end, end + len(whitening.matrix)
             filtered(whitening.matrix, sample.values.T, white[start:end])
             origins.append(Origin(layout, sample.edges, sample.mean, whitening.scales))
@@ -150,6 +155,30 @@ def principal_whitening(sample: Sample, most: int, k: int) -> Whitening:
             f"n_components must be at most {rank}, the rank of these {sample.p} columns; got {k}."
         )
     return whitening._replace(relations=whitening.relations.copy())  # a view would keep p x p alive
+
+
+def remove_baseline(samples: Sequence[Sample], whitening: Whitening, k: int) -> bool:
+    """If an image common to all columns is among the leading components, subtract it in place.
+
+    Such as the anatomy in raw fMRI, it would take the place of one of the k sources.
+    """
+    p, rank = whitening.inverse.shape
+    leading = min(rank, p - _SPARE_COLUMNS)
+    if leading < k or rank <= k:
+        return False
+    axes = unit_rows(whitening.inverse.T[:leading])
+    if np.sum(axes.sum(axis=1) ** 2) < _UNCHANGING * p:
+        return False
+    for sample in samples:
+        remove_mean_column(sample)
+    return True
+
+
+def remove_mean_column(sample: Sample) -> Array:
+    """Subtract it from every column in place, and return it."""
+    mean = sample.values.mean(axis=1)
+    np.subtract(sample.values, mean[:, None], out=sample.values)
+    return mean
 
 
 def _leading_components(sample: Sample, most: int) -> Whitening | None:

@@ -1,36 +1,21 @@
-"""What data sets share in their second moments: CCA, multiset CCA and partial least squares."""
+"""The most correlated sources of two or more data sets: CCA and multiset CCA."""
 
-from collections.abc import Mapping
-from dataclasses import replace
 from itertools import accumulate, combinations, pairwise
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from tsbss._core.errors import RankWarning, muting, require_memory
-from tsbss._core.inputs import Data, is_one_series
-from tsbss._core.options import (
-    TOL,
-    Missing,
-    check_choice,
-    check_integer,
-    check_stopping,
-)
-from tsbss._core.sample import ILL_CONDITIONED
-from tsbss._core.sets import DataSets, PerSet, Sets, named_sets, read_sets
-from tsbss._methods.spatial_filters import shortest_rows
-from tsbss._numerics.arrays import Array, triangular_factor
+from tsbss._core.errors import require_memory
+from tsbss._core.inputs import Data
+from tsbss._core.options import TOL, Missing, check_choice, check_integer, check_stopping
+from tsbss._core.sets import DataSets, PerSet, Sets, named_pair, read_sets
+from tsbss._numerics.arrays import Array
 from tsbss._numerics.multiset_correlation import multiset_variates
-from tsbss._numerics.oblique import unit_rows
-from tsbss._numerics.partial_least_squares import pls_filters
-from tsbss._numerics.threads import shares, sum_in_parallel
 from tsbss._numerics.whitening import Whitening
-from tsbss._results.canonical import CanonicalFit, PLSFit
+from tsbss._results.canonical import CanonicalFit
 from tsbss._results.multiset import MultiFit
 from tsbss._results.multiset_assembly import assemble_sets
 from tsbss._results.registry import REGISTRY, register
-
-_PLS_NAMES = {"svd": "SVD", "mode_a": "mode A", "regression": "regression"}
 
 
 @register(
@@ -71,7 +56,7 @@ def cca(
 
     References
     ----------
-    Section III-A2 of Silva and others (2016), Blind source separation for unimodal and multimodal
+    Section III-A2 of Silva et al. (2016), Blind source separation for unimodal and multimodal
     brain networks. The correlations and variates agree with statsmodels' `CanCorr`.
 
     Examples
@@ -82,9 +67,9 @@ def cca(
     >>> fit.correlations.round(1), fit.estimate_dimension().q
     (array([0.7, 0. , 0. ]), 1)
     """
-    sets = read_sets(_pair("cca", x, y), missing, pca_components=pca_components)
+    sets = read_sets(named_pair("cca", x, y), missing, pca_components=pca_components)
     whitenings, widths, k = _whitened(sets, n_components)
-    left, correlations, right = np.linalg.svd(_cross(sets, whitenings, 0, 1))
+    left, correlations, right = np.linalg.svd(sets.correlations(whitenings, 0, 1))
     correlations = np.minimum(correlations, 1)
     return assemble_sets(
         REGISTRY["cca"],
@@ -139,7 +124,7 @@ def mcca(
 
     References
     ----------
-    Equations 4 and 5 of Silva and others (2016), Blind source separation for unimodal and
+    Equations 4 and 5 of Silva et al. (2016), Blind source separation for unimodal and
     multimodal brain networks.
 
     Examples
@@ -152,7 +137,7 @@ def mcca(
     True
     """
     genvar = check_choice("criterion", criterion, ("ssqcor", "genvar")) == "genvar"
-    check_stopping(tol, max_iter)
+    options = {"criterion": criterion, **check_stopping(tol, max_iter)}
     sets = read_sets(datasets, missing, pca_components=pca_components)
     whitenings, widths, k = _whitened(sets, n_components)
     joint = _joint(sets, whitenings, widths)
@@ -165,7 +150,7 @@ def mcca(
     found = multiset_variates(joint, np.array(widths), genvar=genvar, tol=tol, max_iter=max_iter)
     return assemble_sets(
         REGISTRY["mcca"],
-        {"criterion": criterion, "tol": tol, "max_iter": max_iter},
+        options,
         sets,
         whitenings,
         found.filters,
@@ -175,113 +160,6 @@ def mcca(
         n_iter=found.n_iter,
         details={"criterion": criterion},
     )
-
-
-@register(
-    "PLS",
-    uses=("dependence between sets",),
-    answer="multi-set",
-    problem="MDU",
-    equivariant=False,
-    assumes="what two sets share has large variance",
-)
-def pls(
-    x: Data | DataSets,
-    y: Data | None = None,
-    /,
-    *,
-    method: Literal["svd", "mode_a", "regression"] = "svd",
-    n_components: int | None = None,
-    scale: bool = True,
-    missing: Missing = "raise",
-) -> PLSFit:
-    """Partial least squares: the pairs of scores of two data sets that covary most.
-
-    Each pair maximises the covariance of two combinations of channels with weights of length 1.
-    That covariance is its strength; the sources are the scores scaled to variance 1. Unlike `cca`
-    it favours directions of large variance, so it depends on the mixing. In return the channels
-    may be collinear, and outnumber the rows.
-
-    Parameters
-    ----------
-    x, y, missing
-        As for `cca`.
-    method : {"svd", "mode_a", "regression"}
-        What is removed before the next pair. "svd" removes the weights, which gives the singular
-        vectors of the cross-covariance. "mode_a" regresses each set on its own score, so that a
-        set's sources are uncorrelated. "regression" regresses both sets on x's score, and its fit
-        can `predict`: PLS1 if y has one channel, and otherwise PLS2. There y has a source, its
-        weights applied to y itself, only for as long as those are linearly independent.
-    n_components : int, optional
-        The number of pairs; by default all. A regression needs it: all would be least squares.
-    scale : bool
-        Whether to give each channel variance 1 first, so that units do not matter.
-
-    References
-    ----------
-    Section III-A2 of Silva and others (2016), Blind source separation for unimodal and multimodal
-    brain networks. The three forms agree with scikit-learn's `PLSSVD`, `PLSCanonical` and
-    `PLSRegression`.
-
-    Examples
-    --------
-    >>> import numpy as np, tsbss
-    >>> rng = np.random.default_rng(1)
-    >>> y = rng.standard_normal(60)
-    >>> x = np.outer(y, rng.standard_normal(200)) + rng.standard_normal((60, 200))
-    >>> fit = tsbss.pls(x[:40], y[:40], method="regression", n_components=1)
-    >>> print(np.std(fit.predict(x[40:]) - y[40:]) < 0.2)
-    True
-    """
-    regression = check_choice("method", method, _PLS_NAMES) == "regression"
-    if not isinstance(scale, bool | np.bool_):
-        raise TypeError(f"scale must be True or False; got {scale!r}.")
-    if regression and n_components is None:
-        raise ValueError(
-            'method="regression" needs n_components. To choose it, fit with many and compare '
-            "predict(x, n_components=k) on rows that were held out."
-        )
-    pair = _pair("pls", x, y)
-    sets = read_sets(pair, missing, by_column=True)
-    whitenings = [w if scale else w._replace(matrix=shortest_rows(w)) for w in sets.whitenings()]
-    cross = _cross(sets, whitenings, 0, 1)
-    most = len(cross) if regression else min(cross.shape)
-    k = most if n_components is None else check_integer("n_components", n_components, 1, most)
-    loadings = [
-        w.inverse / np.where(scale & (w.scales > 0), w.scales, 1)[:, None] for w in whitenings
-    ]
-    first, second = pls_filters(cross, loadings, k, method)
-    covariances = np.vecdot(first @ cross, second)
-    with muting(RankWarning):  # collinear channels are what PLS is for
-        fit = assemble_sets(
-            REGISTRY["pls"],
-            {"method": method, "scale": scale},
-            sets,
-            whitenings,
-            [first, _independent(second) if regression else second],
-            -np.arange(k),  # keeps the order of finding, though a later covariance may be larger
-            signs="given",
-            details={"method": _PLS_NAMES[method]},
-            kind=PLSFit,
-            _responses=np.empty(0),
-            _is_flat=is_one_series([*pair.values()][1]),
-        )
-    fits = [
-        replace(own, _components=own._components._replace(strengths=covariances[: len(own.labels)]))
-        for own in fit
-    ]
-    responses = whitenings[1].inverse @ (fit.unmixing[0] @ whitenings[0].inverse @ cross).T
-    return replace(fit, _fits=tuple(fits), _strengths=covariances, _responses=responses)
-
-
-def _pair(function: str, x: Any, y: Any) -> Mapping[Any, Data]:
-    if y is not None:
-        return {"x": x, "y": y}
-    if not isinstance(x, Mapping | list | tuple):
-        raise TypeError(f"{function} needs two data sets, x and y; got one {type(x).__name__}.")
-    if len(x) != 2:
-        raise ValueError(f"{function} takes two data sets; got {len(x)}. For more, use mcca.")
-    return named_sets(x)
 
 
 def _whitened(sets: Sets, n_components: int | None) -> tuple[list[Whitening], list[int], int]:
@@ -305,19 +183,6 @@ def _padded(strengths: Array, widths: list[int]) -> Array:
     return padded
 
 
-def _cross(sets: Sets, whitenings: list[Whitening], i: int, j: int) -> Array:
-    """The correlations between two sets' white series."""
-    x, y, a, b = sets.samples[i], sets.samples[j], whitenings[i], whitenings[j]
-    whiten_first = max(a.condition, b.condition) > ILL_CONDITIONED
-
-    def sums(rows: slice) -> Array:
-        u, v = x.values[rows], y.values[rows]
-        return (a.matrix @ u.T) @ (v @ b.matrix.T) if whiten_first else u.T.dot(v)
-
-    cross = sum_in_parallel(sums, shares(x.n, x.n * (x.p + y.p), 2**19)) / (x.n - 1)
-    return cross if whiten_first else a.matrix.dot(cross).dot(b.matrix.T)
-
-
 def _joint(sets: Sets, whitenings: list[Whitening], widths: list[int]) -> Array:
     total, spans = sum(widths), [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]
     require_memory(
@@ -325,12 +190,6 @@ def _joint(sets: Sets, whitenings: list[Whitening], widths: list[int]) -> Array:
     )
     joint = np.eye(total)
     for i, j in combinations(range(len(widths)), 2):
-        joint[spans[i], spans[j]] = _cross(sets, whitenings, i, j)
+        joint[spans[i], spans[j]] = sets.correlations(whitenings, i, j)
         joint[spans[j], spans[i]] = joint[spans[i], spans[j]].T
     return joint
-
-
-def _independent(filters: Array) -> Array:
-    """The rows up to the first that is nearly a combination of earlier ones."""
-    news = triangular_factor(unit_rows(filters).T).diagonal()
-    return filters[: np.cumprod(np.abs(news) > 1e-4).sum()]

@@ -4,20 +4,9 @@ from typing import Literal
 
 import numpy as np
 
-from tsbss._core.errors import (
-    RankWarning,
-    require_memory,
-    warn,
-    warn_unconverged,
-)
+from tsbss._core.errors import RankWarning, require_memory, warn, warn_unconverged
 from tsbss._core.inputs import Data, read_sample
-from tsbss._core.options import (
-    MAX_ITER,
-    Missing,
-    check_choice,
-    check_integer,
-    check_stopping,
-)
+from tsbss._core.options import MAX_ITER, Missing, check_choice, check_integer, check_stopping
 from tsbss._core.sample import Sample
 from tsbss._numerics import short_time
 from tsbss._numerics.arrays import Array, Indices
@@ -30,6 +19,8 @@ from tsbss._results.registry import register
 _SHORTEST_WINDOW, _LONGEST_AUTO_WINDOW = 16, 8192
 _FRAMES_PER_SOURCE = 2 * OVERLAP
 _RESTLESS_BINS = 0.05  # a bin with nothing to separate may turn for ever
+_SILENT = 1e-6  # a share of the mean power: 60 dB down
+_BLOCK = 64  # samples over which silence is judged, before there is a window
 _COPIES = 10  # floats per channel and bin of a frame, at the peak
 
 
@@ -72,6 +63,7 @@ def frequency_domain_ica(
         The length of the Hann window in samples, a multiple of 4. Frames overlap by three quarters.
         It should be several times the echoes' length, yet leave about a hundred frames. The default
         is the power of two nearest to 8 √T, at most 8192, and less if the segments are short.
+        Silence, 60 dB below the mean power, does not count in T, and its frames are not fitted.
     n_sources : int, optional
         If there are fewer sources than microphones, their number. Each bin of the standardised
         channels is reduced to so many principal components.
@@ -102,14 +94,17 @@ def frequency_domain_ica(
     whitening = sample.whiten().whitening
     rank, edges = len(whitening.matrix), sample.edges
     k = rank if n_sources is None else check_integer("n_sources", n_sources, 1, rank)
-    window = _window_length(window, sample, k)
+    scales = whitening.scales
+    weights = np.divide(1, scales, out=np.zeros(sample.p), where=scales > 0)
+    standardised = sample.values * weights
+    window = _window_length(window, sample, k, _sounding_share(standardised))
     if n_sources is None and rank < sample.p:
         warn(rank_message(whitening, layout), RankWarning)
 
-    scales = whitening.scales
-    weights = np.divide(1, scales, out=np.zeros(sample.p), where=scales > 0)
-    spectra = list(short_time.analyse(sample.values * weights, edges, window))
-    bins = separate_bins(short_time.inner_frames(spectra, edges, window), k, float(tol), max_iter)
+    spectra = list(short_time.analyse(standardised, edges, window))
+    del standardised
+    frames = _sounding_frames(short_time.inner_frames(spectra, edges, window), k)
+    bins = separate_bins(frames, k, float(tol), max_iter)
     unmixing, mixing, references, shares = _projected_back(bins)
     sources = short_time.synthesise((unmixing @ part for part in spectra), edges, window)
 
@@ -149,17 +144,39 @@ def _projected_back(bins: Bins) -> tuple[Array, Array, Indices, Array]:
     return unmixing, mixing, references, loudness.sum(axis=0) / loudness.sum()
 
 
-def _window_length(option: int | str, sample: Sample, k: int) -> int:
+def _sounding_share(values: Array) -> float:
+    """The share of a series that is not silence."""
+    if len(values) < _BLOCK:
+        return 1.0
+    blocks = values.T[:, : len(values) // _BLOCK * _BLOCK].reshape(values.shape[1], -1, _BLOCK)
+    powers = blocks.var(axis=2).sum(axis=0)
+    return float(np.mean(powers >= _SILENT * powers.mean()))
+
+
+def _sounding_frames(frames: Array, k: int) -> Array:
+    """Without silence, in which all sources would seem to fall quiet together."""
+    varying = frames[2:]  # a constant reaches the first two bins
+    powers = np.vecdot(varying, varying, axis=0).real.sum(axis=0)
+    sounding = powers >= _SILENT * powers.mean()
+    if sounding.sum() < (needed := _FRAMES_PER_SOURCE * k):
+        raise ValueError(
+            f"x is silent in all but {sounding.sum()} of its {len(powers):,} frames, but {k} "
+            f"sources need at least {needed}. Use a shorter window or a longer recording."
+        )
+    return frames if sounding.all() else frames.compress(sounding, axis=2)
+
+
+def _window_length(option: int | str, sample: Sample, k: int, sounding: float) -> int:
     def n_frames(window: int) -> int:
         return int(short_time.count_inner_frames(sample.edges, window).sum())
 
     needed = _FRAMES_PER_SOURCE * k
     if isinstance(option, str):
         check_choice("window", option, ("auto",))
-        window = min(2 ** round(np.log2(8 * np.sqrt(sample.n))), _LONGEST_AUTO_WINDOW)
+        window = min(2 ** round(np.log2(8 * np.sqrt(sounding * sample.n))), _LONGEST_AUTO_WINDOW)
         # Frames should be many, and short segments should not put most of the data out of use.
         while window > _SHORTEST_WINDOW and n_frames(window) < max(
-            2 * needed, OVERLAP * sample.n / window / 2
+            2 * needed / sounding, OVERLAP * sample.n / window / 2
         ):
             window //= 2
     else:

@@ -151,7 +151,7 @@ def md_sobi(
         rotation = _diagonalize(stack, sample.n, tol, max_iter)
         return Solution(whitening, rotation, details={"lags": vectors})
 
-    options = {"lags": frozen(lags), "tol": tol, "max_iter": max_iter}
+    options = {"lags": frozen(lags), **check_stopping(tol, max_iter)}
     return _fit("md_sobi", solve, x, options, mask, n_components, pca_components, missing)
 
 
@@ -210,7 +210,7 @@ def rmd_sobi(
         rotation = _diagonalize(stack, sample.n, tol, max_iter)
         return robust.solution(rotation, {"lags": vectors}, None)
 
-    options = {"lags": frozen(lags), "tol": tol, "max_iter": max_iter}
+    options = {"lags": frozen(lags), **check_stopping(tol, max_iter)}
     return _fit("rmd_sobi", solve, x, options, mask, n_components, pca_components, missing)
 
 
@@ -238,8 +238,6 @@ def _fit(
     missing: Missing,
 ) -> ImageFit:
     sample, grid, layout = read_image(x, mask, missing)
-    if "tol" in options:
-        check_stopping(options["tol"], options["max_iter"])
     if n_components is not None:
         check_integer("n_components", n_components, 1, sample.p)
     sample = sample.reduced_to(pca_components)

@@ -4,21 +4,9 @@ from typing import Literal
 
 import numpy as np
 
-from tsbss._core.errors import (
-    RankWarning,
-    require_memory,
-    warn,
-    warn_unconverged,
-)
+from tsbss._core.errors import RankWarning, require_memory, warn, warn_unconverged
 from tsbss._core.inputs import Data, read_sample
-from tsbss._core.options import (
-    MAX_ITER,
-    Lags,
-    Missing,
-    check_choice,
-    check_integer,
-    check_stopping,
-)
+from tsbss._core.options import MAX_ITER, Lags, Missing, check_choice, check_integer, check_stopping
 from tsbss._inference.column_errors import N_BLOCKS, angular_errors, block_contributions
 from tsbss._numerics import parafac
 from tsbss._numerics.arrays import Array

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from tsbss._core.cells import with_convergence
 from tsbss._core.errors import require_memory
 from tsbss._core.inputs import Data, read_sample
 from tsbss._core.layout import Layout, component_labels
@@ -194,13 +195,12 @@ class ConvolutiveFit(Saveable):
             numbers = f"{self._shares[i]:.1%}", f"{self._kurtosis[i]:z.2f}"
             rows.append([label + "*" * bool(tied[i]), str(channel), *numbers])
         k, n_segments = len(self.labels), len(self._sample.edges) - 1
-        facts = [
+        size = (
             f"{self._sample.n:,} observations of {self._sample.p} channels"
             + f" in {n_segments:,} segments" * (n_segments > 1)
             + f"; {k} source{'s' * (k > 1)}; {self.n_frames:,} frames"
-        ]
-        if not self.converged:
-            facts.append(f"NOT CONVERGED after {self.n_iter} iterations: raise max_iter.")
+        )
+        facts = with_convergence(size, self.converged, self.n_iter)
         notes = []
         if tied.any():
             notes.append(

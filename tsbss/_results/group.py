@@ -13,6 +13,7 @@ from tsbss._core.options import Missing, Selection, check_positions
 from tsbss._core.sample import Sample
 from tsbss._core.subjects import Origin
 from tsbss._core.summary import Summary, Table, format_list
+from tsbss._inference.covariance import MOST_PRINTED
 from tsbss._inference.ties import tied_groups
 from tsbss._numerics.arrays import Array, read_only
 from tsbss._results.fit import Fit
@@ -23,8 +24,6 @@ from tsbss._theory.independent import gaussian_tie_pvalues
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_BRIEF_ROWS = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -64,7 +63,7 @@ class GroupFit(MultiFit):
         """The group's sources along the rows: the first twelve, unless given `components`."""
         from tsbss._plots.components import plot_series
 
-        shown = self._labels[:_BRIEF_ROWS] if components is None else components
+        shown = self._labels[:MOST_PRINTED] if components is None else components
         if not (chosen := check_positions("components", shown, self._labels)):
             raise ValueError("components must name at least one component; got none.")
         values = np.asarray(self.group_sources)[:, chosen]

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 Kind = Literal["sources", "loadings", "strengths"]
 
+_BACKGROUND = 0.01  # the share of pixels from which one repeated value is worth a note
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ImageFit(Estimated):
@@ -78,7 +80,7 @@ class ImageFit(Estimated):
         facts = [*brief.facts, f"Lag vectors: {format_list(map(tuple, lags.tolist()), 16)}"]
         tables = [*brief.tables, unmixing_table(self._estimate, self.labels, None)]
         notes = block_ties.tie_notes(tied_groups(self._tie_pvalues), self.labels)
-        return Summary(brief.title, facts, tables, block_ties.verdict(notes))
+        return Summary(brief.title, facts, tables, [*brief.notes, *block_ties.verdict(notes)])
 
     def __repr__(self) -> str:
         return self._brief().as_text()
@@ -162,7 +164,20 @@ class ImageFit(Estimated):
         ]
         table = Table("Components" + f", first {MOST_PRINTED}" * (k > MOST_PRINTED), rows)
         title = f"{self._method.title} ({n_lags} lag vector{'s' * (n_lags > 1)})"
-        return Summary(title, with_convergence(size, self.converged, self.n_iter), [table])
+        facts = with_convergence(size, self.converged, self.n_iter)
+        return Summary(title, facts, [table], self._background_notes())
+
+    def _background_notes(self) -> list[str]:
+        """Only the user knows if a flat area is outside the scene, or sparse sources at rest."""
+        values = self._components.sources.values
+        count = max((np.abs(values - end) < 1e-9).all(axis=1).sum() for end in values[[0, -1]])
+        if count <= max(_BACKGROUND * len(values), 1):
+            return []
+        return [
+            f"{count / len(values):.0%} of the pixels equal a corner pixel in every channel. If "
+            "they are a background or padding, they distort the fit and its tests: leave them out "
+            "with mask."
+        ]
 
 
 def _as_image(layout: Layout, values: Array, shape: Shape) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from tsbss._core.cells import with_convergence
 from tsbss._core.inputs import Data, read_rows
 from tsbss._core.layout import Layout, component_labels
 from tsbss._core.options import Missing, check_choice
@@ -177,9 +178,8 @@ class MixingFit(Saveable):
 
     def _report(self, tables: list[Table], notes: list[str]) -> Summary:
         p, q = self._mixing.shape
-        facts = [f"{self._n:,} observations of {p} channels; {q} sources; misfit {self.misfit:.2%}"]
-        if not self.converged:
-            facts.append(f"NOT CONVERGED after {self.n_iter} iterations: raise max_iter.")
+        size = f"{self._n:,} observations of {p} channels; {q} sources; misfit {self.misfit:.2%}"
+        facts = with_convergence(size, self.converged, self.n_iter)
         rows = [["", *self._marked]]
         for channel, values in zip(self.channels, self._mixing, strict=True):
             rows.append([str(channel), *(f"{value:#.4g}" for value in values)])

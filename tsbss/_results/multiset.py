@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from tsbss._core.errors import (
-    require_memory,
-)
+from tsbss._core.cells import with_convergence
+from tsbss._core.errors import require_memory
 from tsbss._core.options import check_choice, check_positions
 from tsbss._core.saving import Saveable
 from tsbss._core.summary import Summary, Table, format_list
+from tsbss._inference.covariance import MOST_PRINTED
 from tsbss._numerics.arrays import Array, Indices, read_only
 from tsbss._numerics.assignment import correlations
 from tsbss._numerics.joint_metrics import Matrices, Structure, joint_isi
@@ -25,7 +25,6 @@ from tsbss._results.separation import unchangeable
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_BRIEF_ROWS = 12
 _MUCH_LEAKAGE = 0.1
 _MEASURES = {"correlation": "sources", "magnitude": "absolute values of the sources"}
 
@@ -164,7 +163,7 @@ class MultiFit(Saveable):
         return Summary(self._title(), self._facts(), tables, self._notes())
 
     def __repr__(self) -> str:
-        tables = [self._table(_BRIEF_ROWS)]
+        tables = [self._table(MOST_PRINTED)]
         return Summary(self._title(), self._facts(), tables, self._doubts()).as_text()
 
     def plot(self) -> "Figure":
@@ -199,9 +198,7 @@ class MultiFit(Saveable):
         size += f" of {format_list(widths if len(set(widths)) > 1 else widths[:1])} channels"
         size = f"{len(self)} data sets with {size}" if len(self) > 1 else size
         size += f"; {len(self._sizes)} subspace{'s' * (len(self._sizes) > 1)}"
-        if not self.converged:
-            return [size, f"NOT CONVERGED after {self.n_iter} iterations: raise max_iter."]
-        return [size + (f"; converged in {self.n_iter} iterations" if self.n_iter > 1 else "")]
+        return with_convergence(size, self.converged, self.n_iter)
 
     def _notes(self) -> list[str]:
         notes = []

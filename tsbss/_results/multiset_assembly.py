@@ -5,11 +5,7 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from tsbss._core.errors import (
-    RankWarning,
-    warn,
-    warn_unconverged,
-)
+from tsbss._core.errors import RankWarning, warn, warn_unconverged
 from tsbss._core.options import check_integer
 from tsbss._core.sets import Sets
 from tsbss._numerics.arrays import Array, Indices

@@ -1,7 +1,7 @@
 """ICA of several modalities of the same subjects, whose mixing matrices are equal or correlated."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,12 +9,19 @@ from tsbss._core.errors import ConvergenceWarning, muting
 from tsbss._core.options import MAX_ITER, TOL, Missing
 from tsbss._core.sample import Sample
 from tsbss._core.sets import DataSets, Sets, naming
-from tsbss._core.subjects import Origin, principal_whitening, read_modalities
+from tsbss._core.subjects import (
+    Origin,
+    principal_whitening,
+    read_modalities,
+    remove_baseline,
+    remove_mean_column,
+)
 from tsbss._methods.canonical import cca, mcca
 from tsbss._methods.group.shared_sources import group_options, independent_group
 from tsbss._numerics.arrays import Array
 from tsbss._numerics.long_products import filtered
 from tsbss._numerics.threads import own_threads
+from tsbss._numerics.whitening import Whitening
 from tsbss._results.group import Group, GroupFit, Member, assemble_group
 from tsbss._results.multiset import MultiFit
 from tsbss._results.registry import REGISTRY, register
@@ -44,7 +51,8 @@ def joint_ica(
 
     Each set is centred and divided by its root mean square. The sets are put one above another,
     reduced to their leading principal components, and given to FastICA. A set with more rows
-    therefore has more say. At most one source may be Gaussian.
+    therefore has more say. At most one source may be Gaussian. If a leading component is an image
+    that all subjects have alike, each set first loses its mean subject.
 
     `details["mixing"]` is the shared matrix. Set m's own is that with its columns multiplied by
     row m of `details["scales"]`, the standard deviations of its part of the joint sources.
@@ -79,9 +87,13 @@ def joint_ica(
     options = group_options(n_components, tol, max_iter)
     sets = read_modalities(datasets, missing)
     origins = _origins(sets)
-    sizes = np.array([np.sqrt(np.mean(origin.scales**2)) for origin in origins])
     parts = [sample.values.T for sample in sets.samples]
-    group, unmixing, mixing, sources = _joint(parts, sizes, n_components, tol, max_iter)
+    stack = _stacked(parts, n_components)
+    if remove_baseline(sets.samples, stack.whitening, n_components):
+        del stack  # or two would be held at once
+        stack = _stacked(parts, n_components)
+    sizes = stack.sizes
+    group, unmixing, mixing, sources = _joint(stack, n_components, tol, max_iter)
     scales = sizes[:, None] * [_spreads(rows) for rows in sources]
     members = [
         _member(origin, unmixing / size, mixing * size, rows)
@@ -155,15 +167,15 @@ def mcca_jica(
         )
     origins, whitenings, averages = _origins(sets), [], []
     for name, sample in zip(sets.names, sets.samples, strict=True):
-        averages.append(sample.values.mean(axis=1))
-        np.subtract(sample.values, averages[-1][:, None], out=sample.values)
+        averages.append(remove_mean_column(sample))
         with naming(name):
             whitenings.append(principal_whitening(sample, k, k))
     linked = _linked([w.inverse for w in whitenings], tol, 10 * max_iter)
     filters = [a.T @ w.matrix for a, w in zip(linked.mixing, whitenings, strict=True)]
     maps = [filtered(own, s.values.T) for own, s in zip(filters, sets.samples, strict=True)]
-    sizes = np.array([np.sqrt(np.vdot(rows, rows) / rows.size) for rows in maps])
-    group, unmixing, mixing, sources = _joint(maps, sizes, k, tol, max_iter)
+    stack = _stacked(maps, k)
+    sizes = stack.sizes
+    group, unmixing, mixing, sources = _joint(stack, k, tol, max_iter)
     group = group._replace(converged=group.converged and linked.converged)
     members = []
     for m, rows in enumerate(sources):
@@ -199,19 +211,33 @@ def _origins(sets: Sets) -> list[Origin]:
     return origins
 
 
-def _joint(
-    parts: Sequence[Array], sizes: Array, k: int, tol: float, max_iter: int
-) -> tuple[Group, Array, Array, list[Array]]:
-    """ICA of centred p x T series, end to end, each over its size; W, A and each one's sources."""
+class _Stack(NamedTuple):
+    """Centred p x T series end to end, each divided by its size."""
+
+    sample: Sample
+    sizes: Array
+    whitening: Whitening
+    """To one component more than there are sources, which leaves room for a baseline."""
+
+
+def _stacked(parts: Sequence[Array], k: int) -> _Stack:
+    sizes = np.array([np.sqrt(np.mean(_spreads(part) ** 2)) for part in parts])
     edges = np.cumsum([0, *(part.shape[1] for part in parts)])
-    spans = [slice(*ends) for ends in pairwise(edges)]
     rows = np.empty((len(parts[0]), edges[-1]))
-    for part, size, span in zip(parts, sizes, spans, strict=True):
-        np.multiply(part, 1 / size, out=rows[:, span])
-    whitening = principal_whitening(Sample(rows.T, edges, np.zeros(len(rows))), k, k)
-    group = independent_group(filtered(whitening.matrix, rows), tol, max_iter)
-    sources = [group.sources[:, span] for span in spans]
-    return group, group.filters @ whitening.matrix, whitening.inverse @ group.filters.T, sources
+    for part, size, block in zip(parts, sizes, np.hsplit(rows, edges[1:-1]), strict=True):
+        np.multiply(part, 1 / size, out=block)
+    sample = Sample(rows.T, edges, np.zeros(len(rows)))
+    return _Stack(sample, sizes, principal_whitening(sample, k + 1, k))
+
+
+def _joint(
+    stack: _Stack, k: int, tol: float, max_iter: int
+) -> tuple[Group, Array, Array, list[Array]]:
+    """ICA of the k leading components: the group, W, A, and each series' sources."""
+    matrix, inverse = stack.whitening.matrix[:k], stack.whitening.inverse[:, :k]
+    group = independent_group(filtered(matrix, stack.sample.values.T), tol, max_iter)
+    sources = np.hsplit(group.sources, stack.sample.edges[1:-1])
+    return group, group.filters @ matrix, inverse @ group.filters.T, sources
 
 
 def _spreads(rows: Array) -> Array:

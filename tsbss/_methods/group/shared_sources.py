@@ -4,14 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tsbss._core.options import (
-    MAX_ITER,
-    TOL,
-    Missing,
-    check_choice,
-    check_integer,
-    check_stopping,
-)
+from tsbss._core.options import MAX_ITER, TOL, Missing, check_choice, check_integer, check_stopping
 from tsbss._core.sets import PerSet
 from tsbss._core.subjects import Reduced, Subjects, reduce_subjects
 from tsbss._numerics.arrays import Array
@@ -51,10 +44,10 @@ def group_ica(
     **Rows are the samples.** In spatial ICA of fMRI a subject is voxels by time points: the sources
     are maps, and the columns of a subject's mixing matrix are their time courses.
 
-    Each subject in turn is reduced to white principal components, and only those are kept. The
-    leading principal components of them all go to FastICA, which gives `group_sources`. At most
-    one source may be Gaussian. In the `table`, "agreement" is the subjects' mean correlation with
-    the group's source.
+    Each subject in turn is reduced to white principal components, and only those are kept. If they
+    hold an image that never changes, each row first loses its mean. The leading principal
+    components of all subjects go to FastICA, which gives `group_sources`. At most one source may
+    be Gaussian. In the `table`, "agreement" is the subjects' mean correlation with the group's.
 
     Parameters
     ----------
