@@ -362,13 +362,13 @@ class TestBaseline:
     """Raw images share an anatomy that is far larger than any source."""
 
     @over(BY_ROWS)
-    @pytest.mark.parametrize("size", [2, 1000])
-    def test_it_displaces_no_map_of_a_group(self, method, size):
+    @pytest.mark.parametrize(("size", "kept"), [(2, None), (1000, None), (1000, K)])
+    def test_it_displaces_no_map_of_a_group(self, method, size, kept):
         rng = np.random.default_rng(0)
         maps, mixing = peaked(rng, 3000), rng.standard_normal((40, K))
         subjects = subjects_of(rng, maps, [mixing] * 4)
         anatomy = size * rng.gamma(4, size=(3000, 1))
-        fit = method([x + anatomy for x in subjects], n_components=K)
+        fit = method([x + anatomy for x in subjects], n_components=K, pca_components=kept)
         assert np.abs(np.corrcoef(maps.T, fit.group_sources.T)[:K, K:]).max(axis=1).min() > 0.99
         assert fit[0].md_index(mixing) < 0.1
         assert_allclose(fit[0].transform(subjects[0] + anatomy), fit[0].sources, atol=1e-6)
@@ -382,6 +382,15 @@ class TestBaseline:
         for own, x in zip(tsbss.joint_ica(sets, n_components=K), sets, strict=True):
             assert own.md_index(mixing) < 0.1
             assert_allclose(own.transform(x), own.sources, atol=1e-6)
+
+    @over({"group": tsbss.group_ica, "joint": tsbss.joint_ica})
+    def test_it_stays_if_it_is_one_of_the_sources_asked_for(self, method):
+        rng = np.random.default_rng(0)
+        maps, mixing = peaked(rng, 3000), rng.standard_normal((40, K))
+        mixing[:, 0] = 1
+        assert (
+            method(subjects_of(rng, maps, [mixing] * 3), n_components=K)[0].md_index(mixing) < 0.1
+        )
 
     def test_time_courses_keep_their_means_without_one(self):
         rng = np.random.default_rng(0)

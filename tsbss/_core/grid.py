@@ -201,7 +201,8 @@ def read_image(x: Any, mask: ArrayLike | None, missing: str) -> tuple[Sample, Gr
     """A centred copy of the pixels that are to be analysed, and where they lie."""
     array = _as_image(x, "x")
     *shape, p = array.shape
-    table, outside = cells.flattened(array, len(shape)), False
+    table = cells.flattened(array, len(shape))
+    outside: Any = False
     if p < 2 or len(table) <= p or (len(shape) > 1 and 4 * shape[0] < min(*shape[1:], p)):
         raise ValueError(
             f"x must have two or more channels along its last axis, and more pixels than channels; "

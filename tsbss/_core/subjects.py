@@ -27,7 +27,6 @@ from tsbss._core.sets import (
 )
 from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.long_products import filtered, leading_axes
-from tsbss._numerics.oblique import unit_rows
 from tsbss._numerics.whitening import Whitening
 
 Subject: TypeAlias = Data | Callable[[], Data]
@@ -115,9 +114,7 @@ def _one_pass(
         shared = shared if layout.complete is None else shared & layout.complete
         if alike:
             with naming(name):
-                whitening = principal_whitening(sample, count, k)
-                if remove_baseline([sample], whitening, k):
-                    whitening = principal_whitening(sample, count, k)
+                whitening = _subject_whitening(sample, count, k)
             start, end = end, end + len(whitening.matrix)
             filtered(whitening.matrix, sample.values.T, white[start:end])
             origins.append(Origin(layout, sample.edges, sample.mean, whitening.scales))
@@ -157,21 +154,30 @@ def principal_whitening(sample: Sample, most: int, k: int) -> Whitening:
     return whitening._replace(relations=whitening.relations.copy())  # a view would keep p x p alive
 
 
-def remove_baseline(samples: Sequence[Sample], whitening: Whitening, k: int) -> bool:
-    """If an image common to all columns is among the leading components, subtract it in place.
+def _subject_whitening(sample: Sample, most: int, k: int) -> Whitening:
+    """The `principal_whitening` of a subject, which first loses any baseline, in place."""
+    whitening = principal_whitening(sample, max(most, k + 1), k)
+    if has_baseline(whitening, k, sample.n):
+        remove_mean_column(sample)
+        whitening = principal_whitening(sample, most, k)
+    return whitening._replace(matrix=whitening.matrix[:most], inverse=whitening.inverse[:, :most])
 
-    Such as the anatomy in raw fMRI, it would take the place of one of the k sources.
+
+def has_baseline(whitening: Whitening, k: int, n: int) -> bool:
+    """Whether an image that all columns have alike, such as an anatomy, would displace a source.
+
+    It must lie among the principal components, and more than k of those must stand above the noise.
     """
     p, rank = whitening.inverse.shape
-    leading = min(rank, p - _SPARE_COLUMNS)
-    if leading < k or rank <= k:
+    if rank <= k or p < k + _SPARE_COLUMNS:
         return False
-    axes = unit_rows(whitening.inverse.T[:leading])
-    if np.sum(axes.sum(axis=1) ** 2) < _UNCHANGING * p:
+    axes = whitening.inverse.T[: p - _SPARE_COLUMNS + 1]
+    variances = np.vecdot(axes, axes)
+    if np.sum(axes.sum(axis=1) ** 2 / variances) < _UNCHANGING * p:
         return False
-    for sample in samples:
-        remove_mean_column(sample)
-    return True
+    noise = (np.sum(whitening.scales**2) - variances[: k + 1].sum()) / (p - k - 1)
+    # White noise has no eigenvalue far beyond the edge of Marchenko and Pastur's law.
+    return bool(variances[k] > 1.1 * noise * (1 + np.sqrt(p / n)) ** 2)
 
 
 def remove_mean_column(sample: Sample) -> Array:

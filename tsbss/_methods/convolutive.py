@@ -156,7 +156,7 @@ def _sounding_share(values: Array) -> float:
 def _sounding_frames(frames: Array, k: int) -> Array:
     """Without silence, in which all sources would seem to fall quiet together."""
     varying = frames[2:]  # a constant reaches the first two bins
-    powers = np.vecdot(varying, varying, axis=0).real.sum(axis=0)
+    powers = np.add(*(np.einsum("fpt,fpt->t", x, x) for x in (varying.real, varying.imag)))
     sounding = powers >= _SILENT * powers.mean()
     if sounding.sum() < (needed := _FRAMES_PER_SOURCE * k):
         raise ValueError(

@@ -11,9 +11,9 @@ from tsbss._core.sample import Sample
 from tsbss._core.sets import DataSets, Sets, naming
 from tsbss._core.subjects import (
     Origin,
+    has_baseline,
     principal_whitening,
     read_modalities,
-    remove_baseline,
     remove_mean_column,
 )
 from tsbss._methods.canonical import cca, mcca
@@ -51,8 +51,8 @@ def joint_ica(
 
     Each set is centred and divided by its root mean square. The sets are put one above another,
     reduced to their leading principal components, and given to FastICA. A set with more rows
-    therefore has more say. At most one source may be Gaussian. If a leading component is an image
-    that all subjects have alike, each set first loses its mean subject.
+    therefore has more say. At most one source may be Gaussian. If an image that all subjects have
+    alike would displace a source, each set first loses its mean subject.
 
     `details["mixing"]` is the shared matrix. Set m's own is that with its columns multiplied by
     row m of `details["scales"]`, the standard deviations of its part of the joint sources.
@@ -89,7 +89,9 @@ def joint_ica(
     origins = _origins(sets)
     parts = [sample.values.T for sample in sets.samples]
     stack = _stacked(parts, n_components)
-    if remove_baseline(sets.samples, stack.whitening, n_components):
+    if has_baseline(stack.whitening, n_components, stack.sample.n):
+        for sample in sets.samples:
+            remove_mean_column(sample)
         del stack  # or two would be held at once
         stack = _stacked(parts, n_components)
     sizes = stack.sizes

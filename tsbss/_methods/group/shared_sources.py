@@ -44,10 +44,11 @@ def group_ica(
     **Rows are the samples.** In spatial ICA of fMRI a subject is voxels by time points: the sources
     are maps, and the columns of a subject's mixing matrix are their time courses.
 
-    Each subject in turn is reduced to white principal components, and only those are kept. If they
-    hold an image that never changes, each row first loses its mean. The leading principal
-    components of all subjects go to FastICA, which gives `group_sources`. At most one source may
-    be Gaussian. In the `table`, "agreement" is the subjects' mean correlation with the group's.
+    Each subject in turn is reduced to white principal components, and only those are kept. If an
+    image that never changes would displace a source, each row first loses its mean. The leading
+    principal components of all subjects go to FastICA, which gives `group_sources`. At most one
+    source may be Gaussian. In the `table`, "agreement" is the subjects' mean correlation with the
+    group's source.
 
     Parameters
     ----------
