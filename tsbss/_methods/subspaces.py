@@ -218,7 +218,7 @@ def jisa(
 
     Subspaces with several sources in each set need three or more sets. A structure that
     correlations plainly cannot determine is refused. With such subspaces the search can end at a
-    local maximum, which shows as correlation between subspaces in `fit.dependence()`.
+    local maximum; a gross one shows as correlation between subspaces in `fit.dependence()`.
 
     Parameters
     ----------
