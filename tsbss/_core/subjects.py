@@ -36,6 +36,8 @@ Subjects: TypeAlias = Sequence[Subject] | Mapping[Any, Subject]
 _SPATIAL = "Rows are the samples: in spatial ICA a row is a voxel, and a column is a time point."
 _FUSION = "Rows are the samples, such as voxels, and a column is a subject."
 _CLEARLY_VARYING = 1e-5  # a share of the largest variance that rounding does not reach
+_UNCHANGING = 0.99  # a squared cosine with the constant column of a mixing matrix
+_SPARE_COLUMNS = 10  # with fewer, some mixture of the sources may be that constant by chance
 
 
 class Origin(NamedTuple):
@@ -112,7 +114,7 @@ def _one_pass(
         shared = shared if layout.complete is None else shared & layout.complete
         if alike:
             with naming(name):
-                whitening = principal_whitening(sample, count, k)
+                whitening = _subject_whitening(sample, count, k)
             start, end = end, end + len(whitening.matrix)
             filtered(whitening.matrix, sample.values.T, white[start:end])
             origins.append(Origin(layout, sample.edges, sample.mean, whitening.scales))
@@ -150,6 +152,39 @@ def principal_whitening(sample: Sample, most: int, k: int) -> Whitening:
             f"n_components must be at most {rank}, the rank of these {sample.p} columns; got {k}."
         )
     return whitening._replace(relations=whitening.relations.copy())  # a view would keep p x p alive
+
+
+def _subject_whitening(sample: Sample, most: int, k: int) -> Whitening:
+    """The `principal_whitening` of a subject, which first loses any baseline, in place."""
+    whitening = principal_whitening(sample, max(most, k + 1), k)
+    if has_baseline(whitening, k, sample.n):
+        remove_mean_column(sample)
+        whitening = principal_whitening(sample, most, k)
+    return whitening._replace(matrix=whitening.matrix[:most], inverse=whitening.inverse[:, :most])
+
+
+def has_baseline(whitening: Whitening, k: int, n: int) -> bool:
+    """Whether an image that all columns have alike, such as an anatomy, would displace a source.
+
+    It must lie among the principal components, and more than k of those must stand above the noise.
+    """
+    p, rank = whitening.inverse.shape
+    if rank <= k or p < k + _SPARE_COLUMNS:
+        return False
+    axes = whitening.inverse.T[: p - _SPARE_COLUMNS + 1]
+    variances = np.vecdot(axes, axes)
+    if np.sum(axes.sum(axis=1) ** 2 / variances) < _UNCHANGING * p:
+        return False
+    noise = (np.sum(whitening.scales**2) - variances[: k + 1].sum()) / (p - k - 1)
+    # White noise has no eigenvalue far beyond the edge of Marchenko and Pastur's law.
+    return bool(variances[k] > 1.1 * noise * (1 + np.sqrt(p / n)) ** 2)
+
+
+def remove_mean_column(sample: Sample) -> Array:
+    """Subtract it from every column in place, and return it."""
+    mean = sample.values.mean(axis=1)
+    np.subtract(sample.values, mean[:, None], out=sample.values)
+    return mean
 
 
 def _leading_components(sample: Sample, most: int) -> Whitening | None:
