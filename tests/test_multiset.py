@@ -351,3 +351,15 @@ def test_the_leakage_is_the_spread_of_the_errors_in_persistent_series_too(phi):
         errors.append([(w / w.diagonal()[:, None])[[0, 1], [1, 0]] for w in fit.unmixing])
     least_determined = np.linalg.norm(np.reshape(errors, (150, -1)), 2) / np.sqrt(150)
     assert_allclose(np.mean(reported), least_determined, rtol=0.2)
+
+
+def test_jisa_escapes_most_of_the_local_maxima_that_regrouping_alone_ends_at():
+    def log_likelihood(fit):
+        return 10_000 * (fit.strengths.sum() + sum(np.linalg.slogdet(w)[1] for w in fit.unmixing))
+
+    sizes, reached = [(1, 1, 1), (2, 2, 2), (3, 2, 2), (1, 2, 1), (2, 2, 2)], 0
+    for seed in (31, 32, 33, 42, 73, 89):  # all the hard cases among the first hundred
+        sample = multiset_mixture(sizes, 10_000, shape=1, rng=seed)
+        told = tsbss.jisa(sample.x, sizes, init=list(map(np.linalg.inv, sample.mixing)))
+        reached += log_likelihood(tsbss.jisa(sample.x, sizes)) > log_likelihood(told) - 2.5
+    assert reached >= 5

@@ -70,10 +70,3 @@ def refuse_missing(
 
 def format_shape(shape: Sequence[int]) -> str:
     return " x ".join(map(str, shape))
-
-
-def with_convergence(size: str, converged: bool, n_iter: int) -> list[str]:
-    """The first lines of a summary."""
-    if converged:
-        return [size + f"; converged in {n_iter} iterations" * (n_iter > 1)]
-    return [size, f"NOT CONVERGED after {n_iter} iterations: raise max_iter."]

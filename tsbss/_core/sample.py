@@ -119,7 +119,7 @@ class Sample(Whitenable):
         rows = moments.by_channel(values)
         if rows.dtype.kind == "c":
             parts = np.concatenate((rows.real, rows.imag))
-            mean = [1, 1j] @ centre(parts).reshape(2, -1)
+            mean = np.array(list(map(complex, *centre(parts).reshape(2, -1))))
             rows.real, rows.imag = np.split(parts, 2)
         else:
             mean = centre(rows)

@@ -25,7 +25,7 @@ from tsbss._core.sets import (
     per_set,
     read_sets,
 )
-from tsbss._numerics.arrays import Array, Indices
+from tsbss._numerics.arrays import LAG_ZERO, Array, Indices
 from tsbss._numerics.long_products import filtered, leading_axes
 from tsbss._numerics.whitening import Whitening
 
@@ -189,7 +189,7 @@ def remove_mean_column(sample: Sample) -> Array:
 
 def _leading_components(sample: Sample, most: int) -> Whitening | None:
     """Where these clearly vary, the rank of the other components need not be found."""
-    matrix = sample.autocovariances(np.zeros(1, np.int64))[0]
+    matrix = sample.autocovariances(LAG_ZERO)[0]
     scales = np.sqrt(matrix.diagonal())
     if not (np.isfinite(matrix.trace()) and (scales > 1e-12 * np.abs(sample.mean)).all()):
         return None

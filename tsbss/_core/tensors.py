@@ -17,7 +17,7 @@ from tsbss._core.inputs import read_rows, read_sample
 from tsbss._core.layout import Layout
 from tsbss._core.sample import Sample
 from tsbss._numerics import moments, products, tensor_moments
-from tsbss._numerics.arrays import Array, Indices, chunks
+from tsbss._numerics.arrays import LAG_ZERO, Array, Indices, chunks
 from tsbss._numerics.whitening import Whitening, refined
 
 _MOST_PASSES, _WHITE_ENOUGH = 500, 1e-9
@@ -123,7 +123,7 @@ class Mode(Sample):
         return apart.block_sums(cuts, lags) / pairs[:, :, None, None]
 
     def covariance(self) -> Array:
-        return self.autocovariances(np.zeros(1, dtype=np.int64))[0]
+        return self.autocovariances(LAG_ZERO)[0]
 
     def _raw_rows(self) -> Array:
         flat, shape = self.tensor

@@ -18,6 +18,7 @@ from tsbss._core.replicates import replicate
 from tsbss._core.sample import Sample
 from tsbss._inference.prewhitening import Autoregressions
 from tsbss._numerics.arrays import Array, Indices
+from tsbss._numerics.threads import one_blas_thread
 from tsbss._theory.errors import SampledError
 
 _LOCAL_REACH = 3  # block lengths
@@ -134,6 +135,7 @@ def _block_length(residuals: Sample) -> int:
     shortest = residuals.n ** (1 / 3)
     if residuals.n < 30:  # too short for the rule's own lags
         return int(shortest)
-    with np.errstate(invalid="ignore", divide="ignore"):  # the squares of ±1 are constant
+    # The squares of ±1 are constant. Each of its many small products would wait for threads.
+    with np.errstate(invalid="ignore", divide="ignore"), one_blas_thread():
         wanted = optimal_block_length(residuals.values**2)["circular"].to_numpy()
     return round(np.nanmax([shortest, *wanted]))

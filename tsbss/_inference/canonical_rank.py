@@ -10,6 +10,7 @@ import pandas as pd
 from tsbss._core.options import check_choice
 from tsbss._numerics.arrays import Array, tail_sums
 from tsbss._numerics.long_run import block_cuts, long_run_draws
+from tsbss._numerics.threads import threads_for
 
 FEWEST_ROWS = 20
 
@@ -19,7 +20,8 @@ def rank_tests(u: Array, v: Array, correlations: Array, method: str) -> pd.DataF
     from scipy.special import fdtrc
 
     test = _TESTS[check_choice("method", method, _TESTS)]
-    statistics, df, df_error = test(u, v, correlations)
+    with threads_for(u.size + v.size):
+        statistics, df, df_error = test(u, v, correlations)
     pvalues = np.maximum(fdtrc(df, df_error, statistics), np.finfo(float).tiny)
     table = {"statistic": statistics, "df": df, "df_error": df_error, "pvalue": pvalues}
     return pd.DataFrame(table).rename_axis("q")

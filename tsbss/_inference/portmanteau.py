@@ -17,6 +17,7 @@ from tsbss._inference.hypothesis import chi_square_pvalue
 from tsbss._numerics.arrays import Array, Indices, read_only
 from tsbss._numerics.moments import own_autocovariances
 from tsbss._numerics.ranks import centred_ranks
+from tsbss._numerics.threads import threads_for
 
 TestMethod = Literal["robust", "classical"]
 
@@ -198,8 +199,9 @@ def _test(
         names = format_list(map(layout.describe_channel, np.flatnonzero(~varies).tolist()))
         warn(f"x is constant in {names}, where the test gives NaN.", RankWarning)
     statistics = np.full(sample.p, np.nan)
-    for j in np.flatnonzero(varies):
-        statistics[j] = statistic(sample.values[:, j], sample.edges, chosen, method)
+    with threads_for(sample.values.size):
+        for j in np.flatnonzero(varies):
+            statistics[j] = statistic(sample.values[:, j], sample.edges, chosen, method)
     return ColumnTests(
         f"{method.capitalize()} test of {subject} ({format_lags(chosen)})",
         f"the series has no {subject}",

@@ -10,7 +10,7 @@ from tsbss._core.layout import component_labels
 from tsbss._methods.contrast_option import Contrast, read_contrasts
 from tsbss._numerics.functions import Function
 from tsbss._numerics.quadrature import Rule
-from tsbss._theory.independent import NEGLIGIBLE, _degree, _one_unit_limits
+from tsbss._theory.independent import NEGLIGIBLE, degree_of, one_unit_limits
 from tsbss.simulate import IID
 
 
@@ -79,7 +79,7 @@ def _by_rule(rule: Rule, function: Function) -> tuple[float, float] | None:
 
 
 def _adaptively(source: IID, function: Function) -> tuple[float, float]:
-    order = 2 * _degree(function)
+    order = 2 * degree_of(function)
     if order > 2 and not source._has_moment(order):
         return np.inf, 1.0
-    return _one_unit_limits(source, function)
+    return one_unit_limits(source, function)

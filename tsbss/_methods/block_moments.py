@@ -6,8 +6,7 @@ import numpy as np
 
 from tsbss._core.errors import require_memory
 from tsbss._core.sample import ILL_CONDITIONED, Sample, White
-from tsbss._methods.steps import LAG_ZERO
-from tsbss._numerics.arrays import Array, Indices
+from tsbss._numerics.arrays import LAG_ZERO, Array, Indices
 from tsbss._numerics.diagonalization import eigen
 from tsbss._numerics.moments import (
     block_autocovariances,

@@ -13,8 +13,8 @@ from tsbss._core.sample import Sample, White
 from tsbss._core.tensors import Mode
 from tsbss._methods.block_moments import inverse_root, white_moments
 from tsbss._methods.standardised import Robust, start_after
-from tsbss._methods.steps import LAG_ZERO, white_rows
-from tsbss._numerics.arrays import Array, Indices, identity
+from tsbss._methods.steps import white_rows
+from tsbss._numerics.arrays import LAG_ZERO, Array, Indices, identity
 from tsbss._numerics.diagonalization import Rotation, symmetric
 from tsbss._numerics.moments import block_autocovariances, centre_groups
 from tsbss._results.solution import Solution

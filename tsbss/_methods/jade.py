@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from tsbss._core.errors import require_memory
 from tsbss._core.options import MAX_ITER, TOL, SharedOptions, check_integer
 from tsbss._core.sample import Sample
-from tsbss._methods.steps import LAG_ZERO, require_room_for_all_moments, whitened
-from tsbss._numerics.arrays import Array, identity
+from tsbss._methods.steps import require_room_for_all_moments, whitened
+from tsbss._numerics.arrays import LAG_ZERO, Array, identity
 from tsbss._numerics.complex_jacobi import hermitian
 from tsbss._numerics.diagonalization import Rotation, eigenbasis, symmetric
 from tsbss._numerics.fourth_moments import (

@@ -12,8 +12,7 @@ from tsbss._core.sample import Sample
 from tsbss._methods.block_moments import SINGULAR, block_moments, inverse_root
 from tsbss._methods.blockwise import Moments, block_details, blockwise
 from tsbss._methods.standardised import Robust
-from tsbss._methods.steps import LAG_ZERO
-from tsbss._numerics.arrays import Array
+from tsbss._numerics.arrays import LAG_ZERO, Array
 from tsbss._numerics.diagonalization import Rotation, eigen
 from tsbss._numerics.signs import standardise
 from tsbss._results.estimator import estimator

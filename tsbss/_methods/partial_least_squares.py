@@ -9,10 +9,11 @@ from tsbss._core.errors import RankWarning, muting
 from tsbss._core.inputs import Data, is_one_series
 from tsbss._core.options import Missing, check_choice, check_integer
 from tsbss._core.sets import DataSets, named_pair, read_sets
-from tsbss._methods.spatial_filters import shortest_rows
 from tsbss._numerics.arrays import Array, triangular_factor
 from tsbss._numerics.oblique import unit_rows
 from tsbss._numerics.partial_least_squares import pls_filters
+from tsbss._numerics.whitening import shortest_rows
+from tsbss._results.arguments import check_flag
 from tsbss._results.canonical import PLSFit
 from tsbss._results.multiset_assembly import assemble_sets
 from tsbss._results.registry import REGISTRY, register
@@ -79,8 +80,7 @@ def pls(
     True
     """
     regression = check_choice("method", method, _TITLES) == "regression"
-    if not isinstance(scale, bool | np.bool_):
-        raise TypeError(f"scale must be True or False; got {scale!r}.")
+    check_flag("scale", scale)
     if regression and n_components is None:
         raise ValueError(
             'method="regression" needs n_components. To choose it, fit with many and compare '

@@ -14,7 +14,7 @@ from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.diagonalization import Rotation, eigenbasis, symmetric
 from tsbss._numerics.oblique import filtered, pham
 from tsbss._numerics.threads import own_threads
-from tsbss._numerics.whitening import Whitening
+from tsbss._numerics.whitening import Whitening, shortest_rows
 from tsbss._results.arguments import check_n_components
 from tsbss._results.assembly import assemble
 from tsbss._results.registry import REGISTRY, register
@@ -208,14 +208,6 @@ def _shrunk(covariances: Array, whitening: Whitening, weight: float) -> Array:
     inverse, matrix = whitening.inverse, whitening.matrix
     levels = np.tensordot(covariances, inverse.T @ inverse) / len(matrix)
     return (1 - weight) * covariances + weight * levels[:, None, None] * (matrix @ matrix.T)
-
-
-def shortest_rows(whitening: Whitening) -> Array:
-    """The whitening matrix with no weight, in the channels' own units, on what never varies."""
-    if len(whitening.matrix) == len(whitening.inverse):
-        return whitening.matrix
-    span = np.linalg.qr(whitening.inverse).Q
-    return whitening.matrix @ span @ span.T
 
 
 def _details(regularization: float) -> dict[str, float]:

@@ -8,8 +8,7 @@ from tsbss._core.blocks import DEFAULT_COUNT, Blocks, block_edges, equal_blocks
 from tsbss._core.options import MAX_ITER, TOL, SharedOptions, check_choice, check_integer
 from tsbss._core.sample import Sample
 from tsbss._methods.block_moments import block_moments, first_singular, inverse_root
-from tsbss._methods.steps import LAG_ZERO
-from tsbss._numerics.arrays import Array
+from tsbss._numerics.arrays import LAG_ZERO, Array
 from tsbss._numerics.diagonalization import Rotation
 from tsbss._numerics.orthogonal import maximize, scattered_starts
 from tsbss._numerics.stationarity import Stationarity, nested_divergences

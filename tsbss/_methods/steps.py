@@ -11,8 +11,6 @@ from tsbss._numerics.diagonalization import symmetric
 from tsbss._numerics.fourth_moments import packed_size
 from tsbss._numerics.whitening import Whitening
 
-LAG_ZERO = np.zeros(1, dtype=np.int64)
-
 _WORKING_COPIES = 12  # of the matrix of all fourth moments, with two lags in progress
 
 

@@ -11,8 +11,9 @@ from tsbss._core.errors import require_memory
 from tsbss._core.options import MAX_ITER, TOL, Lags, check_integer
 from tsbss._core.tensors import Mode
 from tsbss._methods.blockwise import blockwise_mode
-from tsbss._methods.steps import LAG_ZERO, white_noise_level
+from tsbss._methods.steps import white_noise_level
 from tsbss._numerics import fourth_moments, tensor_moments
+from tsbss._numerics.arrays import LAG_ZERO
 from tsbss._numerics.diagonalization import eigenbasis, symmetric
 from tsbss._results.tensor_estimator import ModeSolution, TensorOptions, modewise
 

@@ -13,13 +13,14 @@ from tsbss._numerics.arrays import Array, Indices
 from tsbss._numerics.assignment import assign, correlations
 from tsbss._numerics.diagonalization import Rotation, symmetric
 from tsbss._numerics.functions import LOG_COSH
-from tsbss._numerics.kotz import Kotz
+from tsbss._numerics.kotz import Kotz, Partition
 from tsbss._numerics.likelihood import maximize_likelihood
 from tsbss._numerics.non_gaussianity import NonGaussianity, least_gaussian
 from tsbss._numerics.oblique import unit_rows
 
 _PILOT_TOL, _PILOT_STEPS, _TRIAL_STEPS = 1e-3, 40, 5
 _MOST_MOVES, _SUSPECT_PAIRS, _RESPLITS = 20, 3, 12
+_RESTARTS, _LOOSE_STEPS = 2, 20
 _GAIN = 1e-4  # in log likelihood per observation; less may be the same maximum, reached closer
 _SUSPECT = 2  # times the mean squared correlation of independent sources
 _TIE_BREAKING = 0.01  # the weight of fourth moments beside correlations, in choosing a basis
@@ -94,6 +95,7 @@ def _rearrangements(density: Kotz, filters: Array, n: int) -> Iterator[Array]:
     """Other starts: the grouping that looks best, then new splits of subspaces that correlate.
 
     Correlations can hold a large subspace together even if it is made of parts of two true ones.
+    So last, the subspaces are broken into vectors, which are fitted alone and grouped again.
     """
     if (regrouped := _regrouped(density, filters)) is not filters:
         yield regrouped
@@ -110,13 +112,38 @@ def _rearrangements(density: Kotz, filters: Array, n: int) -> Iterator[Array]:
     rng = np.random.default_rng(0)  # fixed weights of products that turn along with the data
     for pairs in [worst[: 1 + count] for count in range(len(worst))] * _RESPLITS:
         chosen = np.flatnonzero(np.isin(partition.subspaces, np.divmod(pairs, len(left))))
-        split = _whitened(filters, chosen)
-        joint = split[chosen] @ density.covariance @ split[chosen].T
-        for m in np.unique(sets[chosen]):
-            stack, own = _round_trips(joint, sets[chosen], m), chosen[sets[chosen] == m]
-            blend = np.tensordot(rng.standard_normal(len(stack)), stack, 1)
-            split[own] = np.linalg.eigh(blend).eigenvectors.T @ split[own]
-        yield _regrouped(density, split)
+        yield _regrouped(density, _resplit(density, filters, chosen, rng))
+    if large.any():
+        vectors = Kotz(_vectors(partition), density.covariance)
+        yield _regrouped(density, _loosened(vectors, filters))
+        for _ in range(_RESTARTS):
+            start = _regrouped(vectors, _resplit(density, filters, np.arange(len(sets)), rng))
+            yield _regrouped(density, _loosened(vectors, start))
+
+
+def _resplit(density: Kotz, filters: Array, chosen: Indices, rng: np.random.Generator) -> Array:
+    """Separate the chosen sources of each set anew, by a random blend of their round trips."""
+    sets, split = density.partition.sets[chosen], _whitened(filters, chosen)
+    joint = split[chosen] @ density.covariance @ split[chosen].T
+    for m in np.unique(sets):
+        stack, own = _round_trips(joint, sets, m), chosen[sets == m]
+        blend = np.tensordot(rng.standard_normal(len(stack)), stack, 1)
+        split[own] = np.linalg.eigh(blend).eigenvectors.T @ split[own]
+    return split
+
+
+def _vectors(partition: Partition) -> Partition:
+    """The finer partition in which the j-th sources of a subspace in each set go together."""
+    cells = partition.subspaces * len(partition.spans) + partition.sets
+    places = np.tril(cells[:, None] == cells, -1).sum(axis=1)
+    labels = partition.subspaces * len(cells) + places
+    return Partition(partition.sets, np.unique(labels, return_inverse=True)[1])
+
+
+def _loosened(vectors: Kotz, start: Array) -> Array:
+    sets = vectors.partition.sets
+    found = maximize_likelihood(vectors, start, tol=_PILOT_TOL, max_iter=_LOOSE_STEPS, sets=sets)
+    return found.filters / np.linalg.norm(found.filters, axis=1, keepdims=True)
 
 
 def _whitened(filters: Array, chosen: Indices) -> Array:

@@ -71,7 +71,11 @@ def own_threads() -> Iterator[_Team]:
 
 
 def threads_for(n_values: int) -> AbstractContextManager[Any]:
-    """`own_threads`, unless the data are so few that no thread would be started."""
+    """`own_threads`, unless the data are so few that no thread would be started.
+
+    For any loop over products of moderate size. On a busy machine each would wait milliseconds for
+    BLAS's other threads.
+    """
     return own_threads() if n_values > _FEW_VALUES else _NOTHING
 
 

@@ -104,6 +104,14 @@ def principal_part(whitening: Whitening, k: int) -> Whitening:
     return whitening._replace(matrix=matrix, inverse=inverse)
 
 
+def shortest_rows(whitening: Whitening) -> Array:
+    """The whitening matrix with no weight, in the channels' own units, on what never varies."""
+    if len(whitening.matrix) == len(whitening.inverse):
+        return whitening.matrix
+    span = np.linalg.qr(whitening.inverse).Q
+    return whitening.matrix @ span @ span.T
+
+
 def refined(whitening: Whitening, covariance: Array) -> tuple[Whitening, Array]:
     """Correct a whitening whose output has this covariance; also return the correction."""
     root = np.linalg.cholesky(covariance)

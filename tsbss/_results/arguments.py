@@ -41,9 +41,8 @@ def panels(components: Selection | None, labels: list[str]) -> tuple[list[int], 
     """The positions of the components to plot, and the end of a title if some are left out."""
     if components is None:
         k = len(labels)
-        return list(range(min(k, MOST_PRINTED))), f", first {MOST_PRINTED} of {k}" * (
-            k > MOST_PRINTED
-        )
+        cut = f", first {MOST_PRINTED} of {k}" if k > MOST_PRINTED else ""
+        return list(range(min(k, MOST_PRINTED))), cut
     if not (chosen := check_positions("components", components, labels)):
         raise ValueError("components must name at least one component; got none.")
     return chosen, ""

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tsbss._core.cells import with_convergence
 from tsbss._core.layout import Layout, component_labels
-from tsbss._core.saving import Saveable
+from tsbss._core.summarised import Summarised
 from tsbss._core.summary import Summary, Table
 from tsbss._numerics.arrays import Array, read_only
+from tsbss._results.wording import with_convergence
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class JointDiagonalization(Saveable):
+class JointDiagonalization(Summarised):
     """Filters W that make every W M_k W* nearly diagonal."""
 
     method: str
@@ -58,9 +58,6 @@ class JointDiagonalization(Saveable):
         rows = [["", *component_labels(p)], ["", *(f"{value:.4g}" for value in self.strengths)]]
         return Summary(f"Joint diagonalisation ({self.method})", facts, [Table("Strengths", rows)])
 
-    def __repr__(self) -> str:
-        return self.summary().as_text()
-
     def plot(self) -> "Figure":
         """The root mean square of each entry; pairs that are not separated stand out."""
         from tsbss._plots.diagonalization import entry_sizes
@@ -69,7 +66,7 @@ class JointDiagonalization(Saveable):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Whitened(Saveable):
+class Whitened(Summarised):
     """A series with covariance matrix I: (x - mean) @ matrix.T."""
 
     matrix: Array
@@ -94,6 +91,3 @@ class Whitened(Saveable):
         return Summary(
             "Whitened series", [f"{len(self._values):,} observations of {p} channels; rank {rank}"]
         )
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()

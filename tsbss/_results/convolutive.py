@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tsbss._core.cells import with_convergence
 from tsbss._core.errors import require_memory
 from tsbss._core.inputs import Data, read_sample
 from tsbss._core.layout import Layout, component_labels
@@ -19,6 +18,7 @@ from tsbss._core.summary import Summary, Table, format_list
 from tsbss._numerics import short_time
 from tsbss._numerics.arrays import Array, Indices, read_only
 from tsbss._numerics.metrics import best_match
+from tsbss._results.wording import with_convergence
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

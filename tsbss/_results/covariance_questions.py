@@ -9,6 +9,7 @@ from tsbss._inference import error_estimates
 from tsbss._inference.bootstrap import bootstrap_error
 from tsbss._inference.covariance import Covariance
 from tsbss._inference.separability import Separability
+from tsbss._numerics.threads import threads_for
 from tsbss._results.arguments import check_belongs
 from tsbss._results.estimated import Estimated
 from tsbss._theory.equations import IIDTheory
@@ -78,32 +79,8 @@ class CovarianceQuestions(Estimated):
         if method == "bootstrap":
             count = _RESAMPLES if n_resamples is None else n_resamples
             return self._bootstrap(count, block_length, rng, n_jobs, progress)
-
-        sources, theory, title = self._components.sources, self._theory, self._method.title
-        if theory is None:
-            raise ValueError(
-                f'{title} has no asymptotic theory. Use ascov(method="bootstrap") instead.'
-            )
-        if method == "sandwich":
-            sandwich = error_estimates.sandwich_error(theory, sources)
-            return Covariance(method, sources.n, sandwich, self._estimate)
-        if method == "iid":
-            if not isinstance(theory, IIDTheory):
-                raise ValueError(
-                    f'ascov(method="iid") belongs to FOBI, JADE and FastICA; this is {title}. Use '
-                    'method="sandwich" or "bootstrap".'
-                )
-            return Covariance(method, sources.n, theory.iid_error(sources), self._estimate)
-        if not isinstance(theory, SecondOrder):
-            raise ValueError(
-                f'ascov(method="{method}") belongs to fits of the autocorrelations alone, and '
-                f'{title} is not one. Use method="sandwich" or "bootstrap".'
-            )
-        if method == "gaussian":
-            error, max_lag = error_estimates.gaussian_error(theory, sources, max_lag)
-        else:
-            error, max_lag = error_estimates.linear_error(theory, sources)
-        return Covariance(method, sources.n, error, self._estimate, max_lag=max_lag)
+        with threads_for(self._components.sources.values.size):
+            return self._asymptotic(method, max_lag)
 
     def separability(self, errors: Covariance | None = None) -> Separability:
         """For each pair of components, how well the data tell them apart.
@@ -146,6 +123,33 @@ class CovarianceQuestions(Estimated):
                 f"{self._method.title} has no standard errors: it separates by changes over time, "
                 "which resampling blocks would destroy. Its summary() reports any ties."
             )
+
+    def _asymptotic(self, method: str, max_lag: int | None) -> Covariance:
+        sources, theory, title = self._components.sources, self._theory, self._method.title
+        if theory is None:
+            raise ValueError(
+                f'{title} has no asymptotic theory. Use ascov(method="bootstrap") instead.'
+            )
+        if method == "sandwich":
+            sandwich = error_estimates.sandwich_error(theory, sources)
+            return Covariance(method, sources.n, sandwich, self._estimate)
+        if method == "iid":
+            if not isinstance(theory, IIDTheory):
+                raise ValueError(
+                    f'ascov(method="iid") belongs to FOBI, JADE and FastICA; this is {title}. Use '
+                    'method="sandwich" or "bootstrap".'
+                )
+            return Covariance(method, sources.n, theory.iid_error(sources), self._estimate)
+        if not isinstance(theory, SecondOrder):
+            raise ValueError(
+                f'ascov(method="{method}") belongs to fits of the autocorrelations alone, and '
+                f'{title} is not one. Use method="sandwich" or "bootstrap".'
+            )
+        if method == "gaussian":
+            error, max_lag = error_estimates.gaussian_error(theory, sources, max_lag)
+        else:
+            error, max_lag = error_estimates.linear_error(theory, sources)
+        return Covariance(method, sources.n, error, self._estimate, max_lag=max_lag)
 
     def _bootstrap(
         self, n_resamples: int, block_length: int | None, rng: Seed, n_jobs: int, progress: bool

@@ -10,6 +10,7 @@ import numpy as np
 from tsbss._core.sample import Sample
 from tsbss._inference.covariance import Estimate
 from tsbss._numerics.arrays import Array
+from tsbss._numerics.threads import threads_for
 from tsbss._results.registry import Method
 from tsbss._results.separation import Separation
 from tsbss._results.solution import Estimator
@@ -42,7 +43,10 @@ class Estimated(Separation):
 
     @property
     def _tie_pvalues(self) -> Array | None:
-        return None if self._tie_test is None else self._tie_test(self._components.sources)
+        if self._tie_test is None:
+            return None
+        with threads_for(self._components.sources.values.size):
+            return self._tie_test(self._components.sources)
 
     def _refit(self, sample: Sample) -> Array:
         """The unmixing matrix of a resample of the sources, strongest row first."""

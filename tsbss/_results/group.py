@@ -16,6 +16,7 @@ from tsbss._core.summary import Summary, Table, format_list
 from tsbss._inference.covariance import MOST_PRINTED
 from tsbss._inference.ties import tied_groups
 from tsbss._numerics.arrays import Array, read_only
+from tsbss._numerics.threads import threads_for
 from tsbss._results.fit import Fit
 from tsbss._results.multiset import MultiFit
 from tsbss._results.registry import Method
@@ -84,10 +85,21 @@ class GroupFit(MultiFit):
         return [fact.replace(" subspace", " source") for fact in super()._facts()]
 
     def _notes(self) -> list[str]:
-        return [
+        with threads_for(self._group.values.size):
+            groups = tied_groups(gaussian_tie_pvalues(self._group))
+        return self._doubts() + [
             f"{format_list([self._labels[j] for j in group])} were not shown to be distinct. They "
             "may be nearly Gaussian, as when n_components is too large, or active in too few rows."
-            for group in tied_groups(gaussian_tie_pvalues(self._group))
+            for group in groups
+        ]
+
+    def _doubts(self) -> list[str]:
+        """A fit that removed a baseline is known by mixing columns that all have mean 0."""
+        if not all((abs(a.mean(axis=0)) <= 1e-9 * a.std(axis=0)).all() for a in self.mixing):
+            return []
+        return [
+            "What all columns have alike, such as a baseline image, is left out: the mixing "
+            "columns have mean 0, and reconstruct() lacks that image."
         ]
 
     def _table(self, most: int) -> Table:

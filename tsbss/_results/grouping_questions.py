@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tsbss._core.options import check_number
 from tsbss._inference.grouping import Grouping, group
 from tsbss._numerics.joint_metrics import subspace_sizes
+from tsbss._numerics.threads import threads_for
 from tsbss._results.estimated import Estimated
 
 
@@ -37,4 +38,5 @@ class GroupingQuestions(Estimated):
         table = None if sizes is None else subspace_sizes(sizes, 1, "sizes")
         if table is not None and table.sum() != sources.p:
             raise ValueError(f"sizes must add up to the {sources.p} components; got {sizes!r}.")
-        return group(sources, self.labels, table, alpha)
+        with threads_for(sources.values.size):
+            return group(sources, self.labels, table, alpha)

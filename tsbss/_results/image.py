@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 
-from tsbss._core.cells import Shape, format_shape, with_convergence
+from tsbss._core.cells import Shape, format_shape
 from tsbss._core.grid import Grid, read_pixels
 from tsbss._core.inputs import Data
 from tsbss._core.layout import Layout
@@ -19,6 +19,7 @@ from tsbss._numerics.arrays import Array, read_only
 from tsbss._numerics.signs import spatial_signs
 from tsbss._results import figures
 from tsbss._results.estimated import Estimated
+from tsbss._results.wording import with_convergence
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

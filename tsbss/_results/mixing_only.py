@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tsbss._core.cells import with_convergence
 from tsbss._core.inputs import Data, read_rows
 from tsbss._core.layout import Layout, component_labels
 from tsbss._core.options import Missing, check_choice
@@ -16,6 +15,7 @@ from tsbss._core.saving import Saveable
 from tsbss._core.summary import Summary, Table, format_lags, format_list
 from tsbss._numerics.arrays import Array, Indices, read_only
 from tsbss._numerics.metrics import best_match
+from tsbss._results.wording import with_convergence
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

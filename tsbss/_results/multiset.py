@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from tsbss._core.cells import with_convergence
 from tsbss._core.errors import require_memory
 from tsbss._core.options import check_choice, check_positions
 from tsbss._core.saving import Saveable
@@ -21,6 +20,7 @@ from tsbss._results import report
 from tsbss._results.fit import Fit
 from tsbss._results.registry import Method
 from tsbss._results.separation import unchangeable
+from tsbss._results.wording import with_convergence
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

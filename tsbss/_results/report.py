@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tsbss._core.cells import with_convergence
 from tsbss._core.saving import NotSavedError
 from tsbss._core.summary import Summary, Table, format_pvalue
 from tsbss._core.summed import SourceMoments
@@ -12,7 +11,12 @@ from tsbss._inference.block_ties import tie_notes
 from tsbss._inference.covariance import MOST_PRINTED, unmixing_table
 from tsbss._inference.ties import LEVEL, tied_groups
 from tsbss._numerics.arrays import Array, Indices
-from tsbss._results.wording import count_components, count_observations, with_settings
+from tsbss._results.wording import (
+    count_components,
+    count_observations,
+    with_convergence,
+    with_settings,
+)
 from tsbss._theory.second_order import SecondOrder
 
 if TYPE_CHECKING:

@@ -6,18 +6,17 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
-from tsbss._core.cells import with_convergence
 from tsbss._core.inputs import Data, read_sample
 from tsbss._core.layout import Layout
 from tsbss._core.options import Missing, check_choice, check_number
 from tsbss._core.sample import Sample
-from tsbss._core.saving import Saveable
+from tsbss._core.summarised import Summarised
 from tsbss._core.summary import Summary, Table, format_lags, format_list
 from tsbss._inference.covariance import Estimate, unmixing_table
 from tsbss._numerics.arrays import Array
 from tsbss._numerics.fourth_moments import paired_times
 from tsbss._results.separation import Separation
-from tsbss._results.wording import count_observations, table_of
+from tsbss._results.wording import count_observations, table_of, with_convergence
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,7 +27,7 @@ _MOST_DIRECTIONS, _MOST_LAGS = 9, 24  # in a printout
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class SupervisedFit(Separation):
+class SupervisedFit(Separation, Summarised):
     """Directions of the predictors, in decreasing order of what they say about the response."""
 
     _importance: Array
@@ -99,12 +98,9 @@ class SupervisedFit(Separation):
         part = ", first lags and directions only" * (shown.shape != cells.shape)
         return table_of(f"Importance{part}", shown, "lag")
 
-    def __repr__(self) -> str:
-        return self.summary().as_text()
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LaggedPredictors(Saveable):
+class LaggedPredictors(Summarised):
     """The chosen pairs of a direction and a lag."""
 
     method: str
@@ -165,9 +161,6 @@ class LaggedPredictors(Saveable):
         ]
         title = f"{self._fit._title} (selection: {self.method}; threshold {self.threshold:g})"
         return Summary(title, facts, [self._fit._table(self._chosen)])
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()
 
 
 def _chosen(importance: Array, threshold: float, method: str) -> Array:

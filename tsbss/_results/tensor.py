@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
-from tsbss._core.cells import Shape, format_shape, with_convergence
+from tsbss._core.cells import Shape, format_shape
 from tsbss._core.containers.mne_recordings import written_into
 from tsbss._core.inputs import Data
 from tsbss._core.layout import Layout, component_labels
@@ -27,7 +27,7 @@ from tsbss._numerics.tensor_moments import multiply_modes
 from tsbss._results.arguments import keep_or_drop
 from tsbss._results.registry import Method
 from tsbss._results.separation import unchangeable_details
-from tsbss._results.wording import count_observations, with_settings
+from tsbss._results.wording import count_observations, with_convergence, with_settings
 from tsbss._theory.autocorrelations import memory_lags, variance_inflation
 
 if TYPE_CHECKING:

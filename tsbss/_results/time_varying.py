@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsbss._core.cells import with_convergence
 from tsbss._core.layout import Layout, component_labels
 from tsbss._core.options import Selection, check_choice, check_positions
 from tsbss._core.sample import Sample
-from tsbss._core.saving import Saveable
+from tsbss._core.summarised import Summarised
 from tsbss._core.summary import Summary, Table, format_lags
 from tsbss._inference.block_ties import tie_notes
 from tsbss._inference.covariance import Estimate, unmixing_table
@@ -21,7 +20,7 @@ from tsbss._numerics.arrays import Array, Indices, read_only
 from tsbss._numerics.drift import LEAST_SCALE, Drift
 from tsbss._results.arguments import keep_or_drop, panels
 from tsbss._results.separation import unchangeable_details
-from tsbss._results.wording import count_components, count_observations
+from tsbss._results.wording import count_components, count_observations, with_convergence
 from tsbss._theory.second_order import SecondOrder
 
 if TYPE_CHECKING:
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class TimeVaryingFit(Saveable):
+class TimeVaryingFit(Summarised):
     """k sources s_t = W_t (x_t - mean), where t counts the rows from 0, oldest first.
 
     Examples
@@ -180,9 +179,6 @@ class TimeVaryingFit(Saveable):
         # Each function of time gives the fit another turn by which to make a pair look unlike.
         pvalues = len(self._terms) * SecondOrder(self._details["lags"]).tie_pvalues(self._sources)
         return tie_notes(tied_groups(pvalues), self.labels)
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()
 
     def plot(
         self, kind: Literal["sources", "mixing"] = "sources", *, components: Selection | None = None

@@ -40,6 +40,13 @@ def count_observations(sources: Sample, layout: Layout, of: str) -> str:
     return size
 
 
+def with_convergence(size: str, converged: bool, n_iter: int) -> list[str]:
+    """The first lines of a summary."""
+    if converged:
+        return [size + f"; converged in {n_iter} iterations" * (n_iter > 1)]
+    return [size, f"NOT CONVERGED after {n_iter} iteration{'s' * (n_iter != 1)}: raise max_iter."]
+
+
 def count_components(k: int, rank: int) -> str:
     """Such as '2 components of 4'."""
     return f"{k} component{'s' * (k > 1)}" + f" of {rank}" * (k < rank)

@@ -47,7 +47,7 @@ class FastICATheory:
 
     def iid_limit(self, sources: Sequence[IID]) -> PairwiseError:
         weights, counts = self.outer.slope(self._excesses(sources)), self._counts
-        noise, signal = np.array(list(map(_one_unit_limits, sources, self.functions))).T
+        noise, signal = np.array(list(map(one_unit_limits, sources, self.functions))).T
         pulls = counts * (weights * signal)[:, None]
         refuse_pairs(
             pulls + pulls.T < NEGLIGIBLE,
@@ -80,7 +80,7 @@ class FastICATheory:
 
     def _excesses(self, sources: Sequence[IID]) -> Array:
         """E G(z) - E G(normal); never quite 0, since in a sample it always has a sign."""
-        require_moments(sources, [2 * _degree(function) for function in self.functions])
+        require_moments(sources, [2 * degree_of(function) for function in self.functions])
         pairs = zip(sources, self.functions, strict=True)
         return np.array([s.expect(g.value) - g.gaussian_mean() or 1e-100 for s, g in pairs])
 
@@ -111,14 +111,14 @@ def pair_error(
     return PairwiseError(variance / n, mirrored / n, np.zeros_like(variance))
 
 
-def _one_unit_limits(source: IID, function: Function) -> tuple[float, float]:
+def one_unit_limits(source: IID, function: Function) -> tuple[float, float]:
     """The variance of c, and δ, for ψ = G'."""
     mean, own = source.expect(function.slope), source.expect(lambda z: z * function.slope(z))
     energy = source.expect(lambda z: function.slope(z) ** 2)
     return energy - mean**2 - own**2, own - source.expect(function.bend)
 
 
-def _degree(function: Function) -> int:
+def degree_of(function: Function) -> int:
     """The power of z as which G' grows."""
     near, far = np.abs(function.slope(np.array([[-20.0, 20], [-40, 40]]))).max(axis=1) + 1e-100
     return round(np.log2(far / near))

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsbss._core.cells import with_convergence
 from tsbss._core.errors import warn_unconverged
 from tsbss._core.inputs import Data, read_sample
 from tsbss._core.layout import Layout
 from tsbss._core.options import MAX_ITER, Missing, check_stopping
-from tsbss._core.saving import Saveable
+from tsbss._core.summarised import Summarised
 from tsbss._core.summary import Summary
 from tsbss._inference.covariance import MOST_PRINTED
 from tsbss._methods.standardised import Robust
 from tsbss._numerics.arrays import Array, read_only, triangular_factor
 from tsbss._numerics.signs import standardise
+from tsbss._numerics.threads import threads_for
 from tsbss._results.assembly import warn_of_rank
-from tsbss._results.wording import table_of
+from tsbss._results.wording import table_of, with_convergence
 
 
 def spatial_median(
@@ -55,7 +55,8 @@ def spatial_median(
         return _labelled(sample.mean, layout)
     size = np.abs(sample.values).max()  # so that squares neither overflow nor vanish
     rows, whole = sample.values.T / size, sample.edges[[0, -1]]
-    fitted = standardise(rows, whole, shape=False, tol=tol, max_iter=max_iter)
+    with threads_for(rows.size):
+        fitted = standardise(rows, whole, shape=False, tol=tol, max_iter=max_iter)
     if not fitted.converged:
         warn_unconverged("The spatial median", fitted.n_iter)
     return _labelled(sample.mean + size * fitted.locations[0], layout)
@@ -95,7 +96,10 @@ def hettmansperger_randles(
     """
     check_stopping(tol, max_iter)
     sample, layout = read_sample(x, missing, min_channels=1, by_column=False)
-    _, white, fitted = Robust.hettmansperger_randles(sample, sample.edges[[0, -1]], tol, max_iter)
+    with threads_for(sample.values.size):
+        _, white, fitted = Robust.hettmansperger_randles(
+            sample, sample.edges[[0, -1]], tol, max_iter
+        )
     if not fitted.converged:
         warn_unconverged("The Hettmansperger-Randles estimate", fitted.n_iter)
     warn_of_rank(white.whitening, layout)
@@ -108,7 +112,7 @@ def hettmansperger_randles(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LocationAndShape(Saveable):
+class LocationAndShape(Summarised):
     """The Hettmansperger-Randles estimate."""
 
     converged: bool
@@ -135,9 +139,6 @@ class LocationAndShape(Saveable):
         title = "Location and shape" + f", first {len(names)} of {p}" * (len(names) < p)
         facts = with_convergence(f"{p} channel{'s' * (p > 1)}", self.converged, self.n_iter)
         return Summary("Hettmansperger-Randles estimate", facts, [table_of(title, cells)])
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()
 
 
 def _labelled(location: Array, layout: Layout) -> Any:
