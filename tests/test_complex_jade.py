@@ -115,6 +115,8 @@ def test_frames_with_gaps_and_a_real_column():
     frame.loc[7, "a"] = complex(0, np.nan)
     with pytest.raises(ValueError, match="a missing value at row 7, column 'a'"):
         tsbss.jade(frame)
+    endless = frame.fillna(complex(np.inf, 0)).to_numpy()
+    assert np.isnan(tsbss.jade(endless, missing="skip").sources[7]).all()
     frame = frame.astype({"c": "Float64"})
     frame.loc[9, "c"] = pd.NA
     gappy = tsbss.jade(frame, missing="skip")

@@ -372,6 +372,8 @@ class TestBaseline:
         assert np.abs(np.corrcoef(maps.T, fit.group_sources.T)[:K, K:]).max(axis=1).min() > 0.99
         assert fit[0].md_index(mixing) < 0.1
         assert_allclose(fit[0].transform(subjects[0] + anatomy), fit[0].sources, atol=1e-6)
+        assert "In 4 of 4 data sets" in repr(fit)
+        assert "baseline" not in str(method(subjects, n_components=K).summary())
 
     @pytest.mark.parametrize("sizes", [(2, 2), (1000, 0)])
     def test_it_displaces_no_joint_source(self, sizes):

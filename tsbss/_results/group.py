@@ -95,12 +95,12 @@ class GroupFit(MultiFit):
 
     def _doubts(self) -> list[str]:
         """A fit that removed a baseline is known by mixing columns that all have mean 0."""
-        if not all((abs(a.mean(axis=0)) <= 1e-9 * a.std(axis=0)).all() for a in self.mixing):
-            return []
-        return [
-            "What all columns have alike, such as a baseline image, is left out: the mixing "
-            "columns have mean 0, and reconstruct() lacks that image."
-        ]
+        count = sum((abs(a.mean(axis=0)) < 1e-9 * a.std(axis=0)).all() for a in self.mixing)
+        note = (
+            f"In {count} of {len(self)} data sets, what all columns have alike, such as a baseline "
+            "image, is left out: the mixing columns have mean 0, and reconstruct() lacks it."
+        )
+        return [note] if count else []
 
     def _table(self, most: int) -> Table:
         table = self.table
