@@ -33,7 +33,7 @@ def read_response(y: Any, layout: Layout, missing: str) -> Response:
         codes = series.factorize()[0]
         values = np.where(codes < 0, np.nan, codes)
     elif content in _NUMBERS:
-        values = pd.to_numeric(series).to_numpy(dtype=float, na_value=np.nan)
+        values = _floats(series)
     else:
         raise TypeError(f"y must hold either real numbers or categories; got {content} values.")
     kept = _at_complete_rows(values, layout, missing, "y", "use those rows as predictors only")
@@ -45,7 +45,7 @@ def read_references(references: Any, layout: Layout, missing: str) -> pd.DataFra
     """Numeric columns, matched to the series as a response is; NaN where missing."""
     table = _joined(references, layout, "references", one_column=False)
     names = [f"R{j + 1}" if name is None else name for j, name in enumerate(table.columns)]
-    values = np.empty(table.shape)
+    values = np.empty(table.shape, order="F")
     for j, (_, series) in enumerate(table.items()):
         content = pd.api.types.infer_dtype(series)
         if content not in _NUMBERS | {"boolean"}:
@@ -53,10 +53,16 @@ def read_references(references: Any, layout: Layout, missing: str) -> pd.DataFra
                 f"references must hold real numbers, but {names[j]!r} holds {content} values. "
                 "Drop it, or turn categories into columns with pandas.get_dummies."
             )
-        values[:, j] = pd.to_numeric(series).to_numpy(dtype=float, na_value=np.nan)
+        values[:, j] = _floats(series)
     remedy = "compare on the other rows"
     kept = _at_complete_rows(values, layout, missing, "references", remedy)
-    return pd.DataFrame(np.where(np.isfinite(kept), kept, np.nan), columns=names)
+    return pd.DataFrame(np.where(np.isfinite(kept), kept, np.nan), columns=names, copy=False)
+
+
+def _floats(series: pd.Series) -> Array:
+    if series.dtype == float:
+        return series.to_numpy()
+    return pd.to_numeric(series).to_numpy(dtype=float, na_value=np.nan)
 
 
 def _joined(y: Any, layout: Layout, name: str, *, one_column: bool) -> pd.DataFrame:

@@ -48,14 +48,14 @@ def _transpose(table: Array, rows: Array, first: int, last: int) -> None:
 
 def centre(rows: Array) -> Array:
     """Subtract each row's mean in place, and return the means."""
-    if rows.size < 4 * _WORTH_A_THREAD:
+    if rows.size < 2 * _WORTH_A_THREAD:
         return _centre(rows)
     means = np.empty(len(rows))
 
     def centre_some(some: slice) -> None:
         means[some] = _centre(rows[some])
 
-    in_parallel(centre_some, shares(len(rows), rows.size, 2 * _WORTH_A_THREAD))
+    in_parallel(centre_some, shares(len(rows), rows.size, _WORTH_A_THREAD))
     return means
 
 
