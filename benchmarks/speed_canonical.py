@@ -12,8 +12,6 @@ from statsmodels.multivariate.cancorr import CanCorr
 
 import tsbss
 
-WRAPPED = 0.91  # at most 10% slower than the library that computes it
-
 
 def packed(x: Any) -> SimpleNamespace:
     return SimpleNamespace(x=x, mixing=np.empty((0, 0)))
@@ -67,7 +65,7 @@ def workloads() -> list[Workload]:
                 {"statsmodels": lambda sets: CanCorr(*sets).corr_test()},
             ),
             ("CCA and robust tests", lambda sets: tsbss.cca(sets).estimate_dimension(), 2, {}),
-            ("PLS-SVD", pls, WRAPPED, scores(PLSSVD(4))),
+            ("PLS-SVD", pls, 2, scores(PLSSVD(4))),
             ("PLS mode A", partial(pls, method="mode_a"), 2, scores(PLSCanonical(4))),
             ("PLS2", partial(pls, method="regression"), 2, scores(PLSRegression(4))),
         ]:

@@ -1,3 +1,5 @@
+import signal
+
 import naive
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ import tsbss
 from tsbss._core.replicates import stream
 from tsbss._numerics import diagonalization, long_run, minors, moments, products, spectra
 from tsbss._numerics.functions import QUARTIC
+from tsbss._numerics.jacobi import eigenpairs
 from tsbss._numerics.recursions import arma_path
 from tsbss._numerics.threads import one_blas_thread
 from tsbss._numerics.whitening import right_inverse
@@ -164,3 +167,35 @@ def test_the_f_laws_agree_with_students_test_and_with_each_other_for_one_mean():
 
 def test_the_gaussian_spread_of_the_fourth_power_is_that_of_hermites_polynomial():
     assert_allclose(QUARTIC.gaussian_spread(), np.sqrt(24) / 4)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
+def test_ctrl_c_in_a_kernel_that_returns_several_arrays_stays_a_keyboard_interrupt():
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    def work():
+        for _ in range(10_000):
+            eigenpairs(matrix)
+
+    matrix = np.cov(np.random.default_rng(1).standard_normal((120, 200)))
+    eigenpairs(matrix)
+    before = signal.signal(signal.SIGVTALRM, interrupt)
+    try:
+        for _ in range(5):
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.01)
+            with pytest.raises(KeyboardInterrupt):
+                work()
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+
+
+@given(seeds, st.integers(1, 12), st.floats(0, 6), st.floats(-3, 3))
+def test_the_minors_are_those_of_the_nearest_rotation(seed, p, decades, size):
+    rng = np.random.default_rng(seed)
+    left, _, right = np.linalg.svd(rng.standard_normal((p, p)))
+    found = minors.leading_minors_of_rotation(left * np.logspace(size, size - decades, p) @ right)
+    assert_allclose(
+        found, [abs(np.linalg.det((left @ right)[:k, :k])) for k in range(p)], atol=1e-8
+    )

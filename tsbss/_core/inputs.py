@@ -185,7 +185,10 @@ def _runs_backward(index: pd.Index, where: str) -> bool:
         return False
     if dates.hasnans:
         raise ValueError(f"The date index of {where} has no date in row {dates.isna().argmax()}.")
-    steps = np.diff(dates.asi8)
+    stamps = dates.asi8
+    if not np.count_nonzero(stamps[1:] <= stamps[:-1]):
+        return False
+    steps = np.diff(stamps)
     backward = 2 * np.count_nonzero(steps < 0) > len(steps)
     wrong = steps >= 0 if backward else steps <= 0
     if wrong.any():

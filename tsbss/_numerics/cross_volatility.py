@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tsbss._numerics.arrays import Array, Indices
-from tsbss._numerics.compiled import compiled, inlined
+from tsbss._numerics.compiled import compiled, compiled_tuple, inlined
 from tsbss._numerics.moments import count_pairs
 from tsbss._numerics.orthogonal import Evaluation, pairs
 
@@ -62,7 +62,7 @@ class CrossVolatility:
         return count_pairs(self.edges, self.lags)[:, None, None].astype(float)
 
 
-@compiled
+@compiled_tuple
 def _huber(z: Array, threshold: float) -> tuple[Array, Array]:
     """Huber's function, centred; and half its slope, which overwrites z."""
     sizes = np.empty(z.shape)

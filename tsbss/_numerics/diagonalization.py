@@ -9,9 +9,10 @@ import numpy as np
 
 from tsbss._numerics.arrays import Array, chunks
 from tsbss._numerics.jacobi import eigenpairs, pooled, strengths_of, sweep_until_still
-from tsbss._numerics.small import FEW, congruent
+from tsbss._numerics.small import congruent
 
 _DEFLATION_STARTS = 5
+_FEW_FOR_ROTATIONS = 10  # up to which they take less time than LAPACK does to be called
 _WORK_BETWEEN_INTERRUPTS = 2**29  # a fraction of a second; a kernel cannot see Ctrl-C
 
 
@@ -27,7 +28,7 @@ class Rotation(NamedTuple):
 
 def eigen(matrix: Array) -> tuple[Array, Array]:
     """A symmetric matrix's eigenvalues in increasing order, and its eigenvectors as rows."""
-    if len(matrix) <= FEW and matrix.dtype.kind == "f":
+    if len(matrix) <= _FEW_FOR_ROTATIONS and matrix.dtype.kind == "f":
         return eigenpairs(np.ascontiguousarray(matrix))
     values, vectors = np.linalg.eigh(matrix)
     return values, vectors.T

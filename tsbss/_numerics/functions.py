@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsbss._numerics.arrays import Array
-from tsbss._numerics.compiled import compiled, inlined
+from tsbss._numerics.compiled import compiled_tuple, inlined
 
 Elementwise = Callable[[Array], Array]
 
@@ -92,7 +92,7 @@ def _tanh_ratio(z: float) -> tuple[float, float]:
     return 2 * top * bottom, top * top + bottom * bottom
 
 
-@compiled
+@compiled_tuple
 def _log_cosh_summary(z: Array) -> tuple[Array, Array, Array]:
     """log cosh z = |z| - log(1 + |tanh z|), and one logarithm serves a run of such factors."""
     values, bends = np.zeros(len(z)), np.zeros(len(z))
@@ -112,7 +112,7 @@ def _log_cosh_summary(z: Array) -> tuple[Array, Array, Array]:
     return values, z, bends
 
 
-@compiled
+@compiled_tuple
 def _bell_summary(z: Array) -> tuple[Array, Array, Array]:
     """exp(-2x) = (1 - tanh x) / (1 + tanh x)."""
     values, bends = np.empty(len(z)), np.empty(len(z))

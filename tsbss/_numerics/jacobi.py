@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tsbss._numerics.arrays import Array
-from tsbss._numerics.compiled import compiled, inlined
+from tsbss._numerics.compiled import compiled, compiled_tuple, inlined
 
 
 @inlined
@@ -120,7 +120,7 @@ def pooled(matrices: Array) -> Array:
     return total
 
 
-@compiled
+@compiled_tuple
 def eigenpairs(matrix: Array) -> tuple[Array, Array]:
     """The eigenvalues in increasing order, and the eigenvectors as rows."""
     p = len(matrix)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsbss._numerics.arrays import Array, Indices
-from tsbss._numerics.compiled import compiled
+from tsbss._numerics.compiled import compiled_tuple
 from tsbss._numerics.diagonalization import Rotation
 from tsbss._numerics.functions import ABSOLUTE, LOG_COSH, Function, GeneralizedGaussian
 from tsbss._numerics.long_products import mean_over_time
@@ -101,7 +101,7 @@ class NonGaussianity:
         return self.function.gaussian_mean(1 - 1 / self.white.shape[1])
 
 
-@compiled
+@compiled_tuple
 def _turning_terms(
     rotation: Array, shares: Array, weights: Array, value: Array, bend: Array, pull: Array
 ) -> tuple[Array, Array, Array, float]:

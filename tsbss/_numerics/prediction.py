@@ -8,7 +8,7 @@ between -1 and 1 make it stationary and invertible.
 import numpy as np
 
 from tsbss._numerics.arrays import Array, Indices
-from tsbss._numerics.compiled import compiled, inlined
+from tsbss._numerics.compiled import compiled, compiled_tuple, inlined
 
 _LEAST_VARIANCE = 1e-10  # the unpredictable share of a series, below which rounding would decide
 _SETTLED = 1e-9
@@ -44,9 +44,14 @@ def burg(series: Array, edges: Indices, order: int) -> Array:
     return partials
 
 
-@compiled
+@compiled_tuple
 def levinson(partials: Array, reach: int) -> tuple[Array, Array]:
     """An autoregression's coefficients, and its autocovariances to lag `reach` for unit shocks."""
+    return _levinson(partials, reach)
+
+
+@compiled
+def _levinson(partials: Array, reach: int) -> tuple[Array, Array]:
     p = len(partials)
     ar, autocovariances = np.zeros(p), np.zeros(max(reach, p) + 1)
     autocovariances[0] = variance = 1.0
@@ -83,8 +88,8 @@ def _moments(partials: Array, p: int) -> tuple[Array, Array]:
     """The autoregressive coefficients, and the autocovariances to lag max(p, q, 1)."""
     q = len(partials) - p
     size = max(p, q, 1)
-    ar, inner = levinson(partials[:p], size + q)
-    minus_ma = levinson(partials[p:], 0)[0]
+    ar, inner = _levinson(partials[:p], size + q)
+    minus_ma = _levinson(partials[p:], 0)[0]
     autocovariances = np.zeros(size + 1)
     for i in range(q + 1):
         for j in range(q + 1):
@@ -117,7 +122,7 @@ def _learn(ar: Array, gain: Array, change: Array, variance: float) -> tuple[floa
     return max(variance * (1 - partial**2), 1.0), size < _SETTLED
 
 
-@compiled
+@compiled_tuple
 def innovations(
     series: Array, edges: Indices, partials: Array, p: int
 ) -> tuple[Array, float, Array]:

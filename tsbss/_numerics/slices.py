@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsbss._numerics.arrays import Array, Indices
-from tsbss._numerics.compiled import compiled
+from tsbss._numerics.compiled import compiled, compiled_tuple
 
 _UNKNOWN = -1
 """The slice of a time point whose response is missing."""
@@ -56,7 +56,7 @@ def _add_products(rows: Array, length: int, products: Array) -> None:
             products[i, j] = products[j, i] = total
 
 
-@compiled
+@compiled_tuple
 def _slice_sums(
     values: Array, numbers: Indices, edges: Indices, lag: int, count: int, second: bool
 ) -> tuple[Array, Array, Array]:

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from tsbss._numerics.arrays import Array
-from tsbss._numerics.compiled import compiled
+from tsbss._numerics.compiled import compiled, compiled_tuple
 
 FEW = 8
-"""The most channels for which plain loops beat a call to BLAS or LAPACK."""
+"""The most channels for which plain loops beat a call to BLAS."""
 
 
 def congruent(matrix: Array, stack: Array) -> Array:
@@ -39,7 +39,7 @@ def _congruent(matrix: Array, stack: Array) -> Array:
     return result
 
 
-@compiled
+@compiled_tuple
 def strongest_first(filters: Array, strengths: Array) -> tuple[Array, Array]:
     """The filters at length 1 and their strengths, in decreasing order; ties keep theirs."""
     rows, ordered = filters.copy(), strengths.copy()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tsbss._numerics.arrays import Array
-from tsbss._numerics.compiled import compiled
+from tsbss._numerics.compiled import compiled, compiled_tuple
 
 
 @compiled
@@ -26,7 +26,7 @@ def scan(stack: Array, asymmetry: float) -> tuple[float, int]:
     return largest, -1
 
 
-@compiled
+@compiled_tuple
 def with_unit_traces(stack: Array) -> tuple[Array, bool]:
     """Each matrix over its trace, and whether Cholesky's method finds all positive definite."""
     p = stack.shape[1]

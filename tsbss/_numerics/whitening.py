@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsbss._numerics.arrays import Array
-from tsbss._numerics.compiled import compiled
+from tsbss._numerics.compiled import compiled_tuple
 
 _EPSILON = np.finfo(float).eps
 
@@ -66,7 +66,7 @@ def whitening_from(covariance: Array, mean: Array, raw_rows: Callable[[], Array]
     return Whitening(matrix, inverse, scales, relations, condition)
 
 
-@compiled
+@compiled_tuple
 def _cholesky_whitening(covariance: Array, mean: Array) -> tuple[Array, Array, Array, float]:
     """L⁻¹, L, the scales, and a bound on the condition number of the correlation matrix."""
     p, trace = len(mean), 0.0

@@ -61,8 +61,11 @@ class Separation(Saveable):
 
         For MNE's Raw that is a frame indexed by seconds, and for Epochs a list of them.
         """
-        if self._layout.containers:  # made anew each time, so that the fit holds only plain data
-            return self._layout.restore(read_only(self._shown_sources.values))
+        layout = self._layout
+        is_whole_frame = layout.columns is not None and layout.complete is None
+        # A new frame costs no more than a guarded copy, and a fit keeps no other library's object.
+        if layout.containers or (is_whole_frame and not layout.is_list):
+            return layout.restore(read_only(self._shown_sources.values))
         return unchangeable(self._restored_sources)
 
     W, A, S = unmixing, mixing, sources
@@ -161,7 +164,7 @@ class Separation(Saveable):
         columns = self._layout.columns
         return pd.Index(self.channels) if columns is None else columns.view()
 
-    @property
+    @cached_property
     def _shown_sources(self) -> Sample:
         sources, k = self._components.sources, len(self._shown)
         if self._shown.tolist() == list(range(k)):  # no copy is needed
