@@ -275,7 +275,7 @@ def report(table: pd.DataFrame) -> None:
         typical = rows["seconds"].fillna(np.inf)[~rows["remark"].str.startswith("refused")].median()
         time = duration(typical) if typical < PATIENCE else f"over {PATIENCE} s"
         print_row([f"{shape.n:,} x {shape.p}, {label}", len(rows), time, *counts, *against])
-    excess = (fits["error"] - fits["peer_error"]).max()
+    excess = (fits["error"] - fits["peer_error"]).max() + 0.0001  # both are rounded
     print(f"\nNo fit's MD exceeds its peer's by more than {excess:.4f}. These are under 2x:")
     print_row(["Method", "Shape", "tsbss", "Fastest peer", "Ratio"], header=True)
     for row in fits[fits["ratio"] < 2].sort_values("ratio").to_dict("records"):
