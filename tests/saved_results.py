@@ -84,11 +84,13 @@ def indexes(n=4):
     return {
         "range": pd.RangeIndex(5, 5 + 2 * n, 2, name=("a", 1)),
         "seconds": pd.Index(np.arange(n, dtype=np.float32) / 7),
-        "zone": days.tz_localize("Europe/Helsinki").as_unit("s"),
+        "zone": pd.DatetimeIndex(days.tz_localize("Europe/Helsinki").as_unit("s"), freq="D"),
         "hours in a zone": pd.date_range(
             "2020-10-25 02:00", periods=n, freq="h", tz="EET", unit="ns"
         ),
-        "offset": days.tz_localize(dt.timezone(dt.timedelta(hours=5, minutes=45))),
+        "offset": pd.DatetimeIndex(
+            days.tz_localize(dt.timezone(dt.timedelta(hours=5, minutes=45))), freq="D"
+        ),
         "UTC": days.tz_localize("UTC"),
         **{
             f"step {k}": pd.date_range(days[0], periods=n, freq=s, unit="us")

@@ -56,6 +56,7 @@ def test_alpha_of_an_own_contrast():
     ],
     ids=repr,
 )
+@pytest.mark.filterwarnings("ignore::scipy.integrate.IntegrationWarning:scipy")  # in law.moment
 def test_alpha_of_the_cube_follows_from_the_moments(source):
     law = source._law
     raw = [law.moment(k) for k in range(7)]

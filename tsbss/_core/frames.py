@@ -64,5 +64,5 @@ def as_floats(frame: pd.DataFrame, dtype: type = float) -> Array:
         return frame.to_numpy(dtype=dtype)
     except (TypeError, ValueError):  # pandas.NA has no float value
         if dtype is complex:
-            return frame.astype(object).fillna(np.nan).to_numpy(dtype=complex)
+            return frame.to_numpy(object, na_value=np.nan).astype(complex)
         return frame.astype("Float64").to_numpy(dtype=float, na_value=np.nan)

@@ -129,6 +129,8 @@ def _member(name: str) -> zipfile.ZipInfo:
 def _write_array(archive: zipfile.ZipFile, number: int, array: Array) -> None:
     """As `np.save`, which would copy the values on their way into a zip."""
     array = np.asarray(array) if array.flags.forc else np.array(array, order="K")
+    if array.dtype.metadata is not None:  # empty after a pickle, and still warned of
+        array = array.view(array.dtype.str)
     header = npy.header_data_from_array_1_0(array)
     data = array.ravel("F" if header["fortran_order"] else "C").view(np.uint8).data
     member = _member(f"{number}.npy")

@@ -178,7 +178,7 @@ KINDS: dict[str, Kind] = {  # the first that fits is used, so a subclass comes b
     "business days": Kind(
         np.busdaycalendar,
         lambda c: (c.weekmask, c.holidays),
-        lambda weekmask, holidays: np.busdaycalendar(weekmask, holidays),
+        lambda weekmask, holidays: np.busdaycalendar(weekmask.tolist(), holidays),
     ),
     "range index": Kind(
         pd.RangeIndex,
